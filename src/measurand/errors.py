@@ -1,0 +1,82 @@
+"""What can go wrong, in words that say what, where and what to do."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+EXAMPLES_SHOWN = 3
+PROBLEMS_SHOWN = 12
+
+
+class MeasurandError(Exception):
+    """Base of every error that Measurand raises on purpose."""
+
+
+class UsageError(MeasurandError):
+    """The options are malformed or contradict each other."""
+
+
+class SchemaError(MeasurandError):
+    """A metric's declaration is invalid."""
+
+
+class InputError(MeasurandError):
+    """The input cannot be read, or has the wrong shape."""
+
+
+class StoreError(MeasurandError):
+    """The store cannot be opened, queried or changed as asked."""
+
+
+class MeasurandWarning(UserWarning):
+    """Something that the user should know, and that did not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, MeasurandWarning, stacklevel=3)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One offending cell. `place` reads like "in.csv, line 4"."""
+
+    place: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All the cells of one column that break one rule. `rule` reads like "must be 0 or 1"."""
+
+    column: str
+    rule: str
+    remedy: str
+    count: int
+    examples: tuple[Example, ...]
+
+    def __str__(self) -> str:
+        rows = "1 row breaks" if self.count == 1 else f"{self.count:,} rows break"
+        cells = "".join(f"\n  {example.place}: {example.value[:80]!r}" for example in self.examples)
+        return f"Column {self.column!r} {self.rule}; {rows} this rule.{cells}\n  {self.remedy}"
+
+
+class ValidationError(InputError):
+    """Values break their declaration. `problems` has one entry for each column and rule."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        merged: dict[tuple[str, str], Problem] = {}
+        for problem in problems:
+            earlier = merged.get((problem.column, problem.rule), replace(problem, count=0, examples=()))
+            merged[problem.column, problem.rule] = replace(
+                earlier,
+                count=earlier.count + problem.count,
+                examples=(earlier.examples + problem.examples)[:EXAMPLES_SHOWN],
+            )
+        self.problems = list(merged.values())
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems[:PROBLEMS_SHOWN]]
+        if len(self.problems) > PROBLEMS_SHOWN:
+            lines.append(f"And {len(self.problems) - PROBLEMS_SHOWN} more problems.")
+        return "\n".join(lines)
