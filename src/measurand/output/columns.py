@@ -1,0 +1,146 @@
+"""A frame's columns as text for a person, one cell for each of the frame's rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
+
+import polars as pl
+
+from measurand.output import numbers
+from measurand.output.table import Column, Layout
+from measurand.output.text import one_line
+from measurand.output.values import series_text
+
+PLAIN_DIGITS = 6
+UNDEFINED = "n/a"
+MISSING_KEY = "(missing)"
+
+HEADERS = {
+    "p_value": "p",
+    "p_adjusted": "adjusted p",
+    "sd": "SD",
+    "n_used": "n",
+    "n_missing": "missing",
+    "n_failed": "failed",
+    "n_skipped": "skipped",
+    "n_clusters": "clusters",
+    "n_folds": "folds",
+    "n_levels": "levels",
+    "worst_level": "worst",
+    "best_level": "best",
+    "test_id": "test",
+}
+
+
+class Role(Enum):
+    RESULT = auto()  # Always shown, for each method.
+    INTERVAL = auto()  # Shown where there is room.
+    SPREAD = auto()  # Shown where there is room after the intervals.
+    CONTEXT = auto()  # Always shown, and only as often as it varies.
+
+
+@dataclass(frozen=True)
+class Field:
+    role: Role
+    column: Column
+
+
+def plain_column(series: pl.Series, null: str = "NULL") -> Column:
+    if series.dtype.is_float():
+        cells = _formatted(series, lambda value: numbers.significant(value, PLAIN_DIGITS), null)
+    else:
+        cells = [null if text is None else one_line(text) for text in series_text(series)]
+    return Column(one_line(series.name), cells, numeric=series.dtype.is_numeric())
+
+
+def key_column(frame: pl.DataFrame, name: str) -> Column:
+    """Keys are labels, so they are never rounded, and an empty one must not pass for a repeat."""
+    labels = series_text(frame[name])
+    cells = [
+        MISSING_KEY if text is None else one_line(text if text.strip() else f'"{text}"') for text in labels
+    ]
+    if name == "level" and "subgroup" in frame.columns:
+        for row, subgroup in enumerate(frame["subgroup"].to_list()):
+            if subgroup == "overall" and labels[row] is None:
+                cells[row] = ""
+    return Column(one_line(name), cells)
+
+
+def result_fields(frame: pl.DataFrame, layout: Layout) -> tuple[list[Field], list[str]]:
+    """The fields of a view without its keys, the main result first, and the footnotes that it refers to."""
+    unread = {series.name: series for series in frame}
+    marks, notes = _footnotes(unread.pop("note", None))
+    fields: list[Field] = []
+    if "estimate" in unread:
+        fields += _estimate_fields(unread, layout.confidence)
+    elif "difference" in unread:
+        fields += _disparity_fields(unread)
+    for name in ("p_value", "p_adjusted"):
+        if name in unread:
+            cells = _formatted(unread.pop(name), numbers.p_value)
+            fields.append(Field(Role.RESULT, Column(HEADERS[name], cells, numeric=True)))
+    for name in sorted(unread, key=lambda name: (name != "nominal", name == "units")):
+        column = plain_column(unread[name], null="")
+        fields.append(Field(Role.CONTEXT, replace(column, header=HEADERS.get(name, column.header))))
+    main = fields[0] if fields else Field(Role.RESULT, Column("", [""] * frame.height))
+    main = Field(Role.RESULT, replace(main.column, marks=marks))
+    return [main, *(field for field in fields[1:] if any(field.column.cells))], notes
+
+
+def _estimate_fields(unread: dict[str, pl.Series], confidence: float) -> list[Field]:
+    """Takes from `unread` the columns whose digits follow the standard error."""
+    error_name = "mcse" if "mcse" in unread else "se"
+    height = len(unread["estimate"])
+    estimates, errors, lowers, uppers, sds, medians = (
+        unread.pop(name).cast(pl.Float64).to_list() if name in unread else [None] * height
+        for name in ("estimate", error_name, "lower", "upper", "sd", "median")
+    )
+    places = list(map(numbers.justified_place, errors, lowers, uppers))
+
+    def at_places(
+        values: list[float | None], spell: Callable[[float, int | None], str], null: str
+    ) -> list[str]:
+        return [null if value is None else spell(value, at) for value, at in zip(values, places, strict=True)]
+
+    estimate = Column("estimate", at_places(estimates, numbers.to_place, UNDEFINED), numeric=True)
+    brackets = ["" if error is None else f"({numbers.standard_error(error)})" for error in errors]
+    if any(brackets):
+        estimate = replace(estimate, header=f"estimate ({error_name.upper()})", errors=brackets)
+    limits = list(map(numbers.interval, lowers, uppers, places))
+    # Across folds the SD is part of the result, not a description of the rows.
+    sd_role = Role.RESULT if "n_folds" in unread else Role.SPREAD
+    return [
+        Field(Role.RESULT, estimate),
+        Field(Role.INTERVAL, Column(f"{confidence * 100:.10g}% interval", limits, numeric=True)),
+        Field(sd_role, Column(HEADERS["sd"], at_places(sds, numbers.descriptive, ""), numeric=True)),
+        Field(Role.SPREAD, Column("median", at_places(medians, numbers.descriptive, ""), numeric=True)),
+    ]
+
+
+def _disparity_fields(unread: dict[str, pl.Series]) -> list[Field]:
+    """Takes from `unread` the columns that stand in place of an estimate."""
+    defined = unread["difference"].is_not_null().to_list()
+    columns = []
+    for name, null in (("difference", UNDEFINED), ("ratio", "")):
+        if name in unread:
+            cells = _formatted(unread.pop(name), numbers.three_digits, null)
+            columns.append(Column(name, cells, numeric=True))
+    for name in ("worst_level", "best_level"):
+        if name in unread:
+            levels = plain_column(unread.pop(name), null=MISSING_KEY).cells
+            cells = [level if shown else "" for level, shown in zip(levels, defined, strict=True)]
+            columns.append(Column(HEADERS[name], cells))
+    return [Field(Role.RESULT, column) for column in columns]
+
+
+def _footnotes(notes: pl.Series | None) -> tuple[list[str], list[str]]:
+    """Each row's mark, and each distinct note once."""
+    numbered: dict[str, str] = {}
+    texts = [] if notes is None else series_text(notes)
+    marks = [numbered.setdefault(text, str(len(numbered) + 1)) if text else "" for text in texts]
+    return (marks if numbered else []), [one_line(text) for text in numbered]
+
+
+def _formatted(series: pl.Series, spell: Callable[[Any], str], null: str = "") -> list[str]:
+    return [null if value is None else spell(value) for value in series.cast(pl.Float64).to_list()]

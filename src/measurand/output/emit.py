@@ -1,0 +1,103 @@
+"""Send a frame, in a format, to a string, the terminal or a file."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from measurand.errors import MeasurandError
+from measurand.output.files import atomic_write
+from measurand.output.formats import resolve_format
+from measurand.output.html import html_lines
+from measurand.output.latex import latex_lines
+from measurand.output.markdown import markdown_lines
+from measurand.output.table import Layout
+from measurand.output.terminal import terminal_lines
+from measurand.output.text import plain_text
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# The characters across that each format for people is given, where no terminal says.
+WIDTHS = {"table": 160, "html": 130, "markdown": 110, "latex": 90}
+
+
+def render(
+    frame: pl.DataFrame, format: str, layout: Layout | None = None, *, width: int | None = None
+) -> str:
+    """The frame as text that ends in a newline. `layout` and `width` shape only the formats for people."""
+    return "".join(_pieces(frame, resolve_format(format, None), layout, width))
+
+
+def to_html(frame: pl.DataFrame, layout: Layout | None = None) -> str:
+    return "".join(_pieces(frame, "html", layout))
+
+
+def write(
+    frame: pl.DataFrame, *, format: str | None, path: Path | None, layout: Layout | None = None
+) -> None:
+    """Write to `path`, whole or not at all, or to standard output if it is None."""
+    format = resolve_format(format, path)
+    if path is None:
+        _print(frame, format, layout)
+        return
+    with atomic_write(path) as draft, draft.open("wb") as file:
+        if format == "parquet":
+            frame.write_parquet(file)
+        else:
+            file.writelines(piece.encode() for piece in _pieces(frame, format, layout))
+
+
+def _print(frame: pl.DataFrame, format: str, layout: Layout | None) -> None:
+    stream = sys.stdout
+    on_terminal = stream.isatty()
+    if on_terminal and format == "table":
+        bold = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        pieces = _pieces(frame, format, layout, shutil.get_terminal_size().columns, bold=bold)
+    else:
+        pieces = _pieces(frame, format, layout)
+        pieces = map(plain_text, pieces) if on_terminal else pieces
+    # Data are UTF-8 whatever the locale; only what a terminal shows follows its encoding.
+    encoding = (stream.encoding if on_terminal else None) or "utf-8"
+    try:
+        stream.flush()
+        if hasattr(stream, "buffer"):
+            stream.buffer.writelines(piece.encode(encoding, "backslashreplace") for piece in pieces)
+        else:
+            stream.writelines(pieces)
+        stream.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise MeasurandError(f"Cannot write to standard output: {error.strerror or error}.") from error
+
+
+def _pieces(
+    frame: pl.DataFrame, format: str, layout: Layout | None, width: int | None = None, *, bold: bool = False
+) -> Iterable[str]:
+    # These two import Polars, which `--help` must not wait for.
+    from measurand.output import data
+    from measurand.output.arrange import arrange
+
+    match format:
+        case "csv":
+            return data.delimited(frame, ",")
+        case "tsv":
+            return data.delimited(frame, "\t")
+        case "json":
+            return data.json_list(frame)
+        case "jsonl":
+            return data.json_lines(frame)
+    if not frame.width:
+        return []
+    width = width or WIDTHS[format]
+    table = arrange(frame, layout, width)
+    if format == "table":
+        lines = terminal_lines(table, width, bold=bold)
+    else:
+        lines = {"markdown": markdown_lines, "latex": latex_lines, "html": html_lines}[format](table)
+    return ["\n".join(lines), "\n"]

@@ -1,0 +1,69 @@
+"""A table for a person, before any one format spells it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Says that a frame is a result view, and how to arrange it for a person.
+
+    `keys` are the key columns in order, with the method column, `subgroup` and `level` where present.
+    `method` is the key whose values go side by side.
+    """
+
+    keys: tuple[str, ...]
+    method: str | None = None
+    title: str = ""
+    confidence: float = 0.95
+
+
+@dataclass(frozen=True)
+class Column:
+    """Every text is one line without control characters, and not yet escaped for any markup."""
+
+    header: str
+    cells: Sequence[str]
+    numeric: bool = False
+    errors: Sequence[str] = ()  # "(0.0048)" after each cell, where the column has any.
+    marks: Sequence[str] = ()  # A footnote's number after each cell, where the column has any.
+    group: str = ""  # The method that stands over this column and its neighbours.
+
+    def take(self, rows: Sequence[int | None]) -> "Column":
+        """These rows in this order, with a blank for None."""
+
+        def pick(texts: Sequence[str]) -> list[str]:
+            picked = ["" if row is None else texts[row] for row in rows] if texts else []
+            return picked if texts is self.cells or any(picked) else []
+
+        return replace(self, cells=pick(self.cells), errors=pick(self.errors), marks=pick(self.marks))
+
+    def with_errors(self) -> Sequence[str]:
+        """Each cell and its error as one text."""
+        if not self.errors:
+            return self.cells
+        return [f"{cell} {error}".rstrip() for cell, error in zip(self.cells, self.errors, strict=True)]
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[Column]
+    title: str = ""
+    legend: str = ""  # What holds for every row.
+    notes: Sequence[str] = ()  # Footnotes, numbered from 1.
+    block_starts: frozenset[int] = field(default_factory=frozenset)  # Rows with a gap above them.
+
+    @property
+    def has_groups(self) -> bool:
+        return any(column.group for column in self.columns)
+
+    def groups(self) -> list[tuple[str, range]]:
+        """Each run of columns under one method, or under none, with the columns' positions."""
+        spans: list[tuple[str, range]] = []
+        start = 0
+        for group, members in groupby(self.columns, key=lambda column: column.group):
+            stop = start + len(list(members))
+            spans.append((group, range(start, stop)))
+            start = stop
+        return spans
