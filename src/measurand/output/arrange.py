@@ -12,14 +12,12 @@ from measurand.output.text import one_line
 
 NARROWEST_METHOD = 4  # Lets hundreds of methods be ruled out without laying them side by side.
 
-# What to leave out, in turn, until the table fits.
-OMISSIONS: tuple[tuple[Role, ...], ...] = ((), (Role.SPREAD,), (Role.SPREAD, Role.INTERVAL))
-
 
 @dataclass(frozen=True)
 class Grid:
     """Where the frame's rows go when methods stand side by side."""
 
+    methods: Sequence[str]  # The method of each of the frame's rows.
     first_rows: list[int]  # For each line of the table, the first of the frame's rows on it.
     method_rows: dict[str, list[int | None]]  # For each method, its row on each line.
 
@@ -36,7 +34,7 @@ def arrange(frame: pl.DataFrame, layout: Layout | None, width: int) -> Table:
     for table in _arrangements(frame, layout, keys, varying, width):
         if table_width(table) <= width:
             break
-    legend = f"{table.legend} {_describe_constants(constants)}".strip()
+    legend = _sentences(_describe_reference(constants), table.legend, _describe_constants(constants))
     return replace(table, title=one_line(layout.title), legend=legend, notes=notes)
 
 
@@ -44,10 +42,7 @@ def _arrangements(
     frame: pl.DataFrame, layout: Layout, keys: dict[str, Column], fields: list[Field], width: int
 ) -> Iterator[Table]:
     has_methods = layout.method in keys
-    choices = [
-        [field for field in fields if field.role not in omitted]
-        for omitted in (OMISSIONS if has_methods else OMISSIONS[:-1])
-    ]
+    choices = _choices(fields, keys.get("metric"), keep_intervals=not has_methods)
     if layout.method and has_methods and "estimate" in frame.columns:
         others = {name: column for name, column in keys.items() if name != layout.method}
         methods = keys[layout.method].cells
@@ -55,11 +50,30 @@ def _arrangements(
             grid := _grid([frame[name] for name in others], methods)
         ):
             stub = _stub([column.take(grid.first_rows) for column in others.values()])
-            for shown in choices:
-                yield _side_by_side(stub, shown, grid)
+            for shown, legend in choices:
+                yield _side_by_side(replace(stub, legend=legend), shown, grid)
     stub = _stub(list(keys.values()))
-    for shown in choices:
-        yield replace(stub, columns=[*stub.columns, *(field.column for field in shown)])
+    for shown, legend in choices:
+        yield replace(stub, columns=[*stub.columns, *(field.column for field in shown)], legend=legend)
+
+
+def _choices(
+    fields: list[Field], metric: Column | None, *, keep_intervals: bool
+) -> list[tuple[list[Field], str]]:
+    """Ever fewer fields to show as columns, each with a legend for the context that left the table."""
+    in_columns: list[Field] = []
+    sentences: list[str] = []
+    for field in fields:
+        if metric and field.role is Role.CONTEXT and (sentence := _describe_by(field.column, metric.cells)):
+            sentences.append(sentence)
+        else:
+            in_columns.append(field)
+    omissions = [(), (Role.SPREAD,)] + ([] if keep_intervals else [(Role.SPREAD, Role.INTERVAL)])
+    return [
+        ([field for field in shown if field.role not in omitted], legend)
+        for omitted in omissions
+        for shown, legend in ((fields, ""), (in_columns, _sentences(*sentences)))
+    ]
 
 
 def _grid(keys: list[pl.Series], methods: Sequence[str]) -> Grid | None:
@@ -77,7 +91,7 @@ def _grid(keys: list[pl.Series], methods: Sequence[str]) -> Grid | None:
         if method_rows[method][lines[path]] is not None:
             return None
         method_rows[method][lines[path]] = row
-    return Grid([path[-1] for path in lines], method_rows)
+    return Grid(methods, [path[-1] for path in lines], method_rows)
 
 
 def _stub(keys: list[Column]) -> Table:
@@ -100,11 +114,11 @@ def _stub(keys: list[Column]) -> Table:
 def _side_by_side(stub: Table, fields: list[Field], grid: Grid) -> Table:
     shared: list[Column] = []
     for_each_method: list[Column] = []
-    legend: list[str] = []
+    legend = [stub.legend]
     for field in fields:
         if field.role is Role.CONTEXT and _same_across_methods(field.column, grid):
             shared.append(field.column.take(grid.first_rows))
-        elif field.role is Role.CONTEXT and (sentence := _describe_by_method(field.column, grid)):
+        elif field.role is Role.CONTEXT and (sentence := _describe_by(field.column, grid.methods)):
             legend.append(sentence)
         else:
             for_each_method.append(field.column)
@@ -116,7 +130,7 @@ def _side_by_side(stub: Table, fields: list[Field], grid: Grid) -> Table:
     if len(for_each_method) == 1:
         blocks = [replace(column, header=column.group, group="") for column in blocks]
         legend.insert(0, f"Each cell is the {for_each_method[0].header}.")
-    return replace(stub, columns=[*stub.columns, *blocks, *shared], legend=" ".join(legend))
+    return replace(stub, columns=[*stub.columns, *blocks, *shared], legend=_sentences(*legend))
 
 
 def _is_constant(field: Field) -> bool:
@@ -131,22 +145,29 @@ def _same_across_methods(column: Column, grid: Grid) -> bool:
     )
 
 
-def _describe_by_method(column: Column, grid: Grid) -> str:
-    """A sentence in place of columns that would each hold one value; empty if they would not."""
-    parts = []
-    for method, rows in grid.method_rows.items():
-        values = {column.cells[row] for row in rows if row is not None}
-        if len(values) > 1 or "" in values:
+def _describe_by(column: Column, labels: Sequence[str]) -> str:
+    """A sentence that can stand for a column with one value for each label; empty for any other column."""
+    value_of: dict[str, str] = {}
+    for label, value in zip(labels, column.cells, strict=True):
+        if value_of.setdefault(label, value) != value:
             return ""
-        parts.append(f"{values.pop()} for {method}")
-    return f"{column.header} = {', '.join(parts)}."
+    labels_of: dict[str, list[str]] = {}
+    for label, value in value_of.items():
+        labels_of.setdefault(value, []).append(label)
+    parts = [f"{value} for {', '.join(sharing)}" for value, sharing in labels_of.items() if value]
+    return f"{column.header[:1].upper()}{column.header[1:]}: {'; '.join(parts)}."
 
 
-def _describe_constants(fields: list[Field]) -> str:
-    values = {field.column.header: field.column.cells[0] for field in fields}
-    sentences = []
-    if "reference" in values:
-        sentences.append(f"Estimates are differences from {values.pop('reference')}.")
-    if values:
-        sentences.append(f"Throughout, {', '.join(f'{name} = {value}' for name, value in values.items())}.")
-    return " ".join(sentences)
+def _describe_reference(constants: list[Field]) -> str:
+    references = [field.column.cells[0] for field in constants if field.column.header == "reference"]
+    return f"Estimates are differences from {references[0]}." if references else ""
+
+
+def _describe_constants(constants: list[Field]) -> str:
+    columns = [field.column for field in constants if field.column.header != "reference"]
+    values = ", ".join(f"{column.header} = {column.cells[0]}" for column in columns)
+    return f"Throughout, {values}." if values else ""
+
+
+def _sentences(*sentences: str) -> str:
+    return " ".join(filter(None, sentences))

@@ -1,9 +1,8 @@
 """A frame's columns as text for a person, one cell for each of the frame's rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
 
 import polars as pl
 
@@ -13,14 +12,13 @@ from measurand.output.text import one_line
 from measurand.output.values import series_text
 
 PLAIN_DIGITS = 6
-UNDEFINED = "n/a"
 MISSING_KEY = "(missing)"
 
 HEADERS = {
     "p_value": "p",
     "p_adjusted": "adjusted p",
     "sd": "SD",
-    "n_used": "n",
+    "n_used": "n used",
     "n_missing": "missing",
     "n_failed": "failed",
     "n_skipped": "skipped",
@@ -99,11 +97,11 @@ def _estimate_fields(unread: dict[str, pl.Series], confidence: float) -> list[Fi
     places = list(map(numbers.justified_place, errors, lowers, uppers))
 
     def at_places(
-        values: list[float | None], spell: Callable[[float, int | None], str], null: str
+        values: Sequence[float | None], spell: Callable[[float, int | None], str], null: str
     ) -> list[str]:
         return [null if value is None else spell(value, at) for value, at in zip(values, places, strict=True)]
 
-    estimate = Column("estimate", at_places(estimates, numbers.to_place, UNDEFINED), numeric=True)
+    estimate = Column("estimate", at_places(estimates, numbers.to_place, numbers.UNDEFINED), numeric=True)
     brackets = ["" if error is None else f"({numbers.standard_error(error)})" for error in errors]
     if any(brackets):
         estimate = replace(estimate, header=f"estimate ({error_name.upper()})", errors=brackets)
@@ -122,7 +120,7 @@ def _disparity_fields(unread: dict[str, pl.Series]) -> list[Field]:
     """Takes from `unread` the columns that stand in place of an estimate."""
     defined = unread["difference"].is_not_null().to_list()
     columns = []
-    for name, null in (("difference", UNDEFINED), ("ratio", "")):
+    for name, null in (("difference", numbers.UNDEFINED), ("ratio", "")):
         if name in unread:
             cells = _formatted(unread.pop(name), numbers.three_digits, null)
             columns.append(Column(name, cells, numeric=True))
@@ -142,5 +140,5 @@ def _footnotes(notes: pl.Series | None) -> tuple[list[str], list[str]]:
     return (marks if numbered else []), [one_line(text) for text in numbered]
 
 
-def _formatted(series: pl.Series, spell: Callable[[Any], str], null: str = "") -> list[str]:
+def _formatted(series: pl.Series, spell: Callable[[float], str], null: str = "") -> list[str]:
     return [null if value is None else spell(value) for value in series.cast(pl.Float64).to_list()]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from measurand.output.numbers import UNDEFINED
 from measurand.output.table import Column, Table
 
 _ESCAPES = str.maketrans(
@@ -82,7 +83,7 @@ def _number(text: str) -> str:
     if not text:
         return ""
     text = _EXPONENT.sub(r"\\times10^{\1\2}", text).replace("inf", r"\infty")
-    for word in ("n/a", "NULL", "NaN"):
+    for word in (UNDEFINED, "NULL", "NaN"):
         text = text.replace(word, rf"\mbox{{{word}}}")
     return f"${text}$"
 

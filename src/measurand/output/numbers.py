@@ -5,6 +5,7 @@ A `place` is a count of decimals, as in `round`: 2 is hundredths and -2 is hundr
 
 import math
 
+UNDEFINED = "n/a"
 SE_DIGITS = 2
 DIGITS_WITHOUT_SE = 4
 MOST_DIGITS = 12  # Beyond these, a sum of doubles is rounding noise.
@@ -15,7 +16,7 @@ SMALLEST_P_VALUE = 0.001
 
 def place_of(value: float, digits: int) -> int:
     """The place of a value's last significant digit, once rounded: 0.0996 to two digits is 0.10."""
-    return digits - 1 - int(f"{value:.{digits - 1}e}".partition("e")[2])
+    return digits - 1 - _exponent(value, digits)
 
 
 def justified_place(se: float | None, lower: float | None = None, upper: float | None = None) -> int | None:
@@ -38,7 +39,7 @@ def to_place(value: float, place: int | None) -> str:
     rounded = round(value, place) if abs(value) < 1e308 else value  # Rounding up there would overflow.
     if rounded == 0:
         return "0"
-    exponent = -place_of(rounded, MOST_DIGITS) + MOST_DIGITS - 1
+    exponent = _exponent(rounded, MOST_DIGITS)
     digits = min(max(exponent + place + 1, 1), MOST_DIGITS)
     if exponent in FIXED_EXPONENTS or (exponent < 0 and place <= MOST_FIXED_PLACES):
         return f"{rounded:.{max(digits - exponent - 1, 0)}f}"
@@ -72,7 +73,7 @@ def descriptive(value: float, place: int | None) -> str:
 def interval(lower: float | None, upper: float | None, place: int | None) -> str:
     if lower is None and upper is None:
         return ""
-    low, high = ("n/a" if limit is None else to_place(limit, place) for limit in (lower, upper))
+    low, high = (UNDEFINED if limit is None else to_place(limit, place) for limit in (lower, upper))
     return f"[{low}, {high}]"
 
 
@@ -82,3 +83,7 @@ def p_value(value: float) -> str:
 
 def three_digits(value: float) -> str:
     return to_place(value, place_of(value, 3) if value and math.isfinite(value) else None)
+
+
+def _exponent(value: float, digits: int) -> int:
+    return int(f"{value:.{digits - 1}e}".partition("e")[2])

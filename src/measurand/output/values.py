@@ -25,7 +25,7 @@ def series_text(series: pl.Series) -> list[str | None]:
 def as_text(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Text that loses nothing: ISO 8601 for times, hexadecimal for blobs, JSON for nested values."""
     if isinstance(dtype, pl.BaseExtension):
-        return as_text(value.ext.storage(), dtype.ext_storage())
+        return as_text(value.ext.storage(), _instance(dtype.ext_storage()))
     if isinstance(dtype, pl.List | pl.Array | pl.Struct | pl.Map):
         return pl.when(value.is_not_null()).then(as_json(value, dtype))
     if isinstance(dtype, pl.Binary):
@@ -53,7 +53,11 @@ def as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         entry = _quoted(as_text(key, _instance(dtype.key))) + ":" + as_json(item, _instance(dtype.value))
         text = _joined(value.map.entries(), entry, "{", "}")
     elif isinstance(dtype, pl.Struct):
-        members = [(f.name, value.struct[index], _instance(f.dtype)) for index, f in enumerate(dtype.fields)]
+        numbered = value.struct.rename_fields([str(index) for index in range(len(dtype.fields))])
+        members = [
+            (field.name, numbered.struct.field(str(index)), _instance(field.dtype))
+            for index, field in enumerate(dtype.fields)
+        ]
         text = pl.when(value.is_not_null()).then(json_object(members))
     elif dtype.is_float():
         names = {"inf": '"Infinity"', "-inf": '"-Infinity"', "NaN": '"NaN"'}
@@ -94,5 +98,5 @@ def _calendar_text(value: pl.Expr, pattern: str, most_ticks: int) -> pl.Expr:
     )
 
 
-def _instance(dtype: pl.DataType | type[pl.DataType] | pl.datatypes.DataTypeClass) -> pl.DataType:
+def _instance(dtype: pl.DataType | pl.datatypes.DataTypeClass) -> pl.DataType:
     return dtype if isinstance(dtype, pl.DataType) else dtype()
