@@ -1,0 +1,180 @@
+"""Sources that carry their own types: Parquet files and frames in memory."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from measurand.errors import InputError, UsageError
+from measurand.read.cells import LARGEST_EXACT, tidy_word, widen
+from measurand.read.files import File
+from measurand.read.names import require_distinct, require_few_columns
+from measurand.read.part import Block, Numbering, Table, block_rows, empty_file, no_rows
+
+_PANDAS_INDEX = "__index_level_0__"
+_UNCONVERTIBLE = (TypeError, ValueError, OverflowError, ImportError, pl.exceptions.PolarsError)
+
+
+def read_parquet(file: File) -> Table:
+    if not file.path.stat().st_size:
+        raise empty_file(file.name)
+    with file.path.open("rb") as stream:
+        schema = dict(pl.read_parquet_schema(stream))
+
+    def frames() -> Iterator[pl.DataFrame]:
+        # Slices, unlike a streaming query, never read ahead of a slow consumer.
+        scan = pl.scan_parquet(file.path, glob=False, hive_partitioning=False, hidden_file_prefix=None)
+        step, start = 4 * block_rows(4 * len(schema)), 0
+        while True:
+            frame = scan.slice(start, step).collect()
+            yield frame.drop(_PANDAS_INDEX) if _PANDAS_INDEX in frame.columns else frame
+            if frame.height < step:
+                return
+            start += step
+
+    schema.pop(_PANDAS_INDEX, None)
+    return _table(file.name, schema, frames, file.content)
+
+
+def read_frame(name: str, data: object) -> Table:
+    untyped: set[str] = set()
+    if isinstance(data, pl.LazyFrame):
+        schema = data.collect_schema()
+
+        def frames() -> Iterable[pl.DataFrame]:
+            return data.collect_batches(chunk_size=block_rows(len(schema)))
+    else:
+        columns = _columns(name, data)
+        require_distinct(name, [label for label, _, _ in columns])
+        if len({len(cells) for _, cells, _ in columns}) > 1:
+            lengths = ", ".join(f"{label!r} has {len(cells)}" for label, cells, _ in columns[:10])
+            raise InputError(f"The columns of {name} differ in length: {lengths}. Give each a value per row.")
+        frame = pl.DataFrame({label: cells for label, cells, _ in columns})
+        if not frame.height:
+            raise no_rows(name)
+        schema, untyped = frame.schema, {label for label, _, typed in columns if not typed}
+
+        def frames() -> Iterable[pl.DataFrame]:
+            return frame.iter_slices(4 * block_rows(4 * frame.width))
+
+    types = {label: None if label in untyped else dtype for label, dtype in schema.items()}
+    return _table(name, types, frames, lambda: _content(list(types), frames()))
+
+
+def _table(
+    name: str,
+    schema: Mapping[str, pl.DataType | None],
+    frames: Callable[[], Iterable[pl.DataFrame]],
+    content: Callable[[], Iterator[bytes]],
+) -> Table:
+    header = [tidy_word(label) or f"column_{index}" for index, label in enumerate(schema, 1)]
+    require_distinct(name, header)
+
+    def blocks() -> Iterator[Block]:
+        rows = 0
+        for frame in frames():
+            if frame.height:
+                yield Block(frame, Numbering(range(rows + 1, rows + 1 + frame.height)))
+                rows += frame.height
+        if not rows:
+            raise no_rows(name)
+
+    return Table(header, list(schema.values()), blocks, content)
+
+
+def _content(header: list[str], frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
+    """The values as integers and quoted text, whose spelling no library version will change."""
+
+    def plain(cells: pl.Series) -> pl.Series:
+        if cells.dtype.is_float():
+            return widen(cells).reinterpret(dtype=pl.Int64)
+        if cells.dtype.is_nested() or cells.dtype == pl.Binary:
+            return pl.Series([json.dumps(value, default=str) for value in cells.to_list()], dtype=pl.String)
+        if cells.dtype.is_temporal() or cells.dtype == pl.Boolean:
+            return cells.cast(pl.Int64)
+        return cells if cells.dtype.is_integer() else cells.cast(pl.String)
+
+    yield json.dumps(header).encode()
+    for frame in frames:
+        columns = {str(index): plain(cells.alias("")) for index, cells in enumerate(frame)}
+        yield pl.DataFrame(columns).write_csv(include_header=False, quote_style="non_numeric").encode()
+
+
+def _columns(name: str, data: Any) -> list[tuple[str, pl.Series, bool]]:
+    """Each column's name and cells, and whether the cells share a type."""
+    pandas = sys.modules.get("pandas")
+    named: list[tuple[object, Any]]
+    if pandas and isinstance(data, pandas.DataFrame):
+        require_few_columns(name, data.shape[1])
+        levels = [
+            (label, data.index.get_level_values(index).to_series())
+            for index, label in enumerate(data.index.names)
+            if label is not None and label not in data.columns
+        ]
+        named = [*levels, *data.items()]
+    elif isinstance(data, pl.DataFrame):
+        named = list(data.to_dict().items())
+    elif hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__"):
+        require_distinct(name, getattr(data, "column_names", []))
+        try:
+            named = list(pl.DataFrame(data).to_dict().items())
+        except _UNCONVERTIBLE as error:
+            raise InputError(
+                f"Cannot read {name} as a table: {error}. Pass a frame with named columns."
+            ) from error
+    elif isinstance(data, Mapping):
+        named = list(data.items())
+    elif isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data):
+        named = [(key, [row.get(key) for row in data]) for key in {key: 0 for row in data for key in row}]
+    else:
+        raise UsageError(
+            f"Cannot read data of the type {type(data).__name__}. "
+            "Pass a path, a Polars, pandas or Arrow frame, a dict of columns or a list of rows."
+        )
+    labels = [
+        "__".join(filter(None, map(str, key))) if isinstance(key, tuple) else str(key) for key, _ in named
+    ]
+    return [(label, *_series(label, values)) for label, (_, values) in zip(labels, named, strict=True)]
+
+
+def _series(label: str, values: Any) -> tuple[pl.Series, bool]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise InputError(f"Column {label!r} is a single {type(values).__name__}. Give a list of values.")
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(values, pandas.Series):
+        if values.dtype != object:
+            with suppress(*_UNCONVERTIBLE):  # Without pyarrow, Polars takes only NumPy's own types.
+                return pl.Series(values.rename("")), True
+        values = values.astype(object).where(values.notna(), None).tolist()
+    elif not isinstance(values, list | tuple):
+        with suppress(*_UNCONVERTIBLE):
+            cells = values if isinstance(values, pl.Series) else pl.Series(values)
+            if cells.dtype != pl.Object:
+                return cells, True
+    return series_from_values(list(values))
+
+
+def series_from_values(values: list[Any]) -> tuple[pl.Series, bool]:
+    """Python values as a column, and whether they share a type. Mixed values become text, never nulls."""
+    types = set(map(type, values)) - {type(None)}
+    if any(kind.__module__ == "numpy" for kind in types):
+        return series_from_values([_native(value) for value in values])
+    if types == {int, float}:
+        if all(abs(value) < LARGEST_EXACT for value in values if type(value) is int):
+            return pl.Series([value if value is None else float(value) for value in values]), True
+    elif len(types) <= 1:
+        with suppress(*_UNCONVERTIBLE):
+            cells = pl.Series(values, dtype=pl.Int64 if types == {int} else None)
+            if cells.dtype != pl.Object:
+                return cells, True
+    text = [None if value is None or value != value else str(value) for value in values]
+    return pl.Series(text, dtype=pl.String), False
+
+
+def _native(value: Any) -> Any:
+    if type(value).__module__ != "numpy":
+        return value
+    return float(str(value)) if value.dtype.kind == "f" and not value.ndim else value.tolist()

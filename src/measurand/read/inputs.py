@@ -1,0 +1,192 @@
+"""The whole input of a command: its columns, their types, and its rows in batches."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from measurand.errors import EXAMPLES_SHOWN, Example, Problem
+from measurand.read.cells import Kind, as_text
+from measurand.read.convert import convert, require_castable
+from measurand.read.gather import Gatherer, Stretch
+from measurand.read.levels import LevelWatch
+from measurand.read.names import Speller, fold, missing_column, require_few_columns
+from measurand.read.part import Part, reading
+from measurand.read.path_keys import PathPattern
+from measurand.read.sources import Sources
+from measurand.read.survey import KeySurvey, ValueSurvey, declared_type
+
+
+@dataclass
+class Batch:
+    """Typed rows. `part_rows` pairs an index into `Inputs.parts` with its number of rows, in order.
+
+    A cell that could not be cast is null in `frame` and counted in `problems`.
+    """
+
+    frame: pl.DataFrame
+    start: int
+    part_rows: list[tuple[int, int]]
+    problems: list[Problem]
+
+
+class Inputs:
+    """Made by `open_inputs`. Leaving it as a context removes its temporary files."""
+
+    def __init__(self, parts: list[Part], cleanup: ExitStack) -> None:
+        self.parts = parts
+        self.columns = list(dict.fromkeys(name for part in parts for name in part.columns))
+        self.path_key_names: list[str] = []
+        self._cleanup = cleanup
+        self._gatherer = Gatherer(parts)
+        self._levels = LevelWatch()
+        self._surveys: dict[tuple[str, Kind | None], KeySurvey | ValueSurvey] = {}
+        require_few_columns("The input", len(self.columns))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse the input unless every part has these columns."""
+        names = list(names)
+        for part in self.parts:
+            present = set(part.columns)
+            for name in names:
+                if name not in present:
+                    raise missing_column(part.name, name, part.columns)
+
+    def add_constant(self, column: str, values: Sequence[str]) -> None:
+        """Add a column with one value for each part. A part that has the column already must agree."""
+        for part, value in zip(self.parts, values, strict=True):
+            part.constants[column] = value
+            if column not in part.columns:
+                part.columns = [*part.columns, column]
+        self.columns = [*(name for name in self.columns if name != column), column]
+        self._surveys = {key: survey for key, survey in self._surveys.items() if key[0] != column}
+
+    def place(self, row: int) -> str:
+        """Where the row at this position, among all that have been read, stands in its file."""
+        return self._gatherer.place(row)
+
+    def types(self, kinds: Mapping[str, Kind]) -> dict[str, pl.DataType]:
+        """The final type of every column, decided over all rows of all parts."""
+        return self._types(kinds, self.columns)
+
+    def stray_words(self, column: str) -> list[Example]:
+        """The first cells that keep an undeclared column of mostly numbers from being numeric."""
+        self._types({}, [column])
+        survey = self._surveys.get((column, None))
+        strays = survey.strays() if isinstance(survey, ValueSurvey) else []
+        return [Example(self.place(row), word) for row, word in strays]
+
+    def batches(self, kinds: Mapping[str, Kind], columns: Sequence[str] | None = None) -> Iterator[Batch]:
+        """The rows, with exactly the types that `types` gives."""
+        types = self._types(kinds, self.columns if columns is None else columns)
+        for stretches in self._gatherer.batches():
+            problems: list[Problem] = []
+            frame = pl.concat([self._cast(stretch, kinds, types, problems) for stretch in stretches])
+            rows: Counter[int] = Counter()
+            for stretch in stretches:
+                for index, height in stretch.part_rows:
+                    rows[index] += height
+            yield Batch(frame, stretches[0].start, list(rows.items()), problems)
+
+    def _types(self, kinds: Mapping[str, Kind], columns: Sequence[str]) -> dict[str, pl.DataType]:
+        found: dict[str, set[pl.DataType | None]] = {name: set() for name in self.columns}
+        for part in self.parts:
+            own = dict(zip(part.columns, part.table.types, strict=False)) | dict.fromkeys(part.constants)
+            for name, dtype in own.items():
+                found[name].add(dtype)
+        declared = {}
+        for name in columns:
+            if name not in found:
+                raise missing_column(self.parts[0].name, name, self.columns)
+            declared[name] = declared_type(kinds.get(name), found[name])
+            for dtype in filter(None, found[name]):
+                require_castable(name, dtype, kinds.get(name), declared[name])
+        self._survey([(name, kinds.get(name)) for name, dtype in declared.items() if dtype is None])
+        return {
+            name: dtype or self._surveys[name, kinds.get(name)].dtype() for name, dtype in declared.items()
+        }
+
+    def _survey(self, columns: list[tuple[str, Kind | None]]) -> None:
+        surveys: dict[tuple[str, Kind | None], KeySurvey | ValueSurvey] = {
+            (name, kind): KeySurvey() if kind else ValueSurvey()
+            for name, kind in columns
+            if (name, kind) not in self._surveys
+        }
+        undecided = {name: survey for (name, _), survey in surveys.items()}
+        for stretches in self._gatherer.batches() if undecided else []:
+            for stretch in stretches:
+                for name in undecided.keys() & stretch.columns.keys():
+                    undecided[name].see(stretch.columns[name], stretch.decimals, stretch.start)
+            undecided = {name: survey for name, survey in undecided.items() if not survey.is_text}
+            if not undecided:
+                break
+        self._surveys |= surveys
+
+    def _cast(
+        self,
+        stretch: Stretch,
+        kinds: Mapping[str, Kind],
+        types: dict[str, pl.DataType],
+        problems: list[Problem],
+    ) -> pl.DataFrame:
+        columns = {}
+        absent = pl.Series().extend_constant(None, stretch.height)
+        for name, dtype in types.items():
+            cells, kind = stretch.columns.get(name, absent), kinds.get(name)
+            with reading(f"column {name!r}"):
+                columns[name], failures = convert(cells, kind, dtype, stretch.decimals)
+            if kind in (Kind.KEY, Kind.LABEL) and dtype == pl.String:
+                self._levels.see(name, columns[name])
+            for failure in failures:
+                rows = failure.rows.head(EXAMPLES_SHOWN)
+                examples = tuple(
+                    Example(self.place(stretch.start + row), word)
+                    for row, word in zip(rows, as_text(cells.gather(rows)), strict=True)
+                )
+                problems.append(Problem(name, failure.rule, failure.remedy, len(failure.rows), examples))
+        return pl.DataFrame(columns)
+
+
+def open_inputs(
+    data: object,
+    *,
+    names: Iterable[str] = (),
+    required: Iterable[str] = (),
+    path_keys: str | None = None,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+) -> Inputs:
+    """Open paths, "-" or frames as one table whose columns take the spelling of `names` and `required`.
+
+    >>> with open_inputs({"Value ": ["0.5", "NA"]}, required=["value"]) as inputs:
+    ...     [batch.frame["value"].to_list() for batch in inputs.batches({"value": Kind.NUMBER})]
+    [[0.5, None]]
+    """
+    required = list(required)
+    names = [*names, *required]
+    pattern = None if path_keys is None else PathPattern(path_keys)
+    with ExitStack() as cleanup:
+        mentioned = {fold(spelling) for name in names for spelling in (name, name.partition("__")[0])} - {""}
+        parts = Sources(mentioned, encoding, sheet, cleanup).parts(data)
+        speller = Speller(names)
+        keys = speller.spell(pattern.names) if pattern else []
+        for part in parts:
+            part.columns = speller.spell(part.table.header)
+        inputs = Inputs(parts, cleanup)
+        if pattern:
+            values = zip(*(pattern.values(part.name, part.path) for part in parts), strict=True)
+            for key, key_values in zip(keys, values, strict=True):
+                inputs.add_constant(key, key_values)
+            inputs.path_key_names = list(keys)
+        inputs.require(required)
+        inputs._cleanup = cleanup.pop_all()
+        return inputs

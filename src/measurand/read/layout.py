@@ -1,0 +1,178 @@
+"""Tell the table from what people put around it in a CSV file or a worksheet."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
+
+import polars as pl
+
+from measurand.errors import InputError, warn
+from measurand.read.cells import MISSING_WORDS, PADDING, TRUTH_WORDS, Decimals, numbers, tidy, tidy_word
+from measurand.read.names import fold, require_distinct
+from measurand.read.part import Block, no_rows
+
+HEAD_ROWS = 40
+FOOTER_ROWS = 5
+
+_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_UNIT = re.compile(r"[(\[].*[)\]]|%|units?|[mck]?[mg]|m?[sl]|years|days|usd|eur|\w+/\w+", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|合计|合計)( .*|:)?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(mean|average|avg|median|overall|all|mittelwert|moyenne):?", re.IGNORECASE)
+_PANDAS_INDEX = "Unnamed: 0"
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _is_value(cell: str) -> bool:
+    return _is_number(cell) or cell.lower() in TRUTH_WORDS or cell.lower() in MISSING_WORDS[1:]
+
+
+def trimmed(row: Sequence[str | None]) -> list[str]:
+    return [cell.strip(PADDING) if cell else "" for cell in row]
+
+
+def find_header(rows: Sequence[Sequence[str]], mentioned: Set[str]) -> int:
+    """Which of the first rows is the header: the first with any text, unless a later one is plainly it."""
+
+    def mentions(row: Sequence[str]) -> int:
+        return sum(fold(cell) in mentioned or fold(cell).partition("__")[0] in mentioned for cell in row)
+
+    filled = [sum(map(bool, row)) for row in rows]
+    best = next(index for index, count in enumerate(filled) if count)
+    for index in range(best + 1, len(rows)):
+        row, count = rows[index], filled[index]
+        below_title = filled[best] == 1 and bool(rows[best][0])
+        if not count or (any(map(_is_value, row)) and not (below_title and count > 1)):
+            continue
+        gain = mentions(row) - mentions(rows[best])
+        set_apart = not filled[index - 1]
+        wider = count > max(filled[:index]) and (below_title or set_apart or count > filled[best] + 1)
+        if gain > 0 or (gain == 0 and wider and any(filled[index + 1 :]) and not any(map(_is_value, row))):
+            best = index
+    return best
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A header, and the checks on the rows below it. Unnamed columns on the left hold row names."""
+
+    name: str
+    unit: str
+    cells: list[str]
+    decimals: Decimals
+
+    @classmethod
+    def of(cls, name: str, unit: str, header: Sequence[str], decimals: Decimals) -> "Layout":
+        cells = [tidy_word(cell) for cell in header]
+        if cells[0] == _PANDAS_INDEX and len(cells) > 1:
+            cells[0] = ""
+        layout = cls(name, unit, cells, decimals)
+        require_distinct(name, layout.header)
+        return layout
+
+    @property
+    def header(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    def checked(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """The blocks with their named columns only, once they are known to hold nothing but data."""
+        named = [index for index, cell in enumerate(self.cells) if cell]
+        block = next(blocks, None)
+        if block is None:
+            raise no_rows(self.name)
+        self._refuse_units(block)
+        alone = True
+        while block is not None:
+            following = next(blocks, None)
+            self._refuse_repeated_header(block, named)
+            self._refuse_unnamed(block, named[0])
+            if following is None or following.frame.height < FOOTER_ROWS:
+                self._refuse_totals(block, alone)
+            frame = block.frame if len(named) == block.frame.width else block.frame[:, named]
+            yield Block(frame, block.numbering)
+            block, alone = following, False
+
+    def _place(self, block: Block, row: int) -> str:
+        return f"{self.name}, {self.unit} {block.numbering[row]}"
+
+    def _refuse_unnamed(self, block: Block, first_named: int) -> None:
+        for index in range(first_named, block.frame.width):
+            if not self.cells[index] and (text := tidy(block.frame.to_series(index))).count():
+                row = text.is_not_null().arg_true()[0]
+                raise InputError(
+                    f"{self._place(block, row)} has {text[row][:80]!r} in column {index + 1}, which has no "
+                    "name in the header. Name the column, or remove the value."
+                )
+
+    def _refuse_repeated_header(self, block: Block, named: list[int]) -> None:
+        suspects = block.frame.to_series(named[-1]).str.contains(self.cells[named[-1]], literal=True)
+        if not suspects.any():
+            return
+        rows = suspects.arg_true()
+        for index in named:
+            rows = rows.filter(tidy(block.frame.to_series(index).gather(rows)) == self.cells[index])
+            if rows.is_empty():
+                return
+        raise InputError(
+            f"{self._place(block, rows[0])} repeats the header, as when files are joined end to end. "
+            f"Delete that {self.unit}, or give the files separately."
+        )
+
+    def _refuse_units(self, block: Block) -> None:
+        first = trimmed(block.frame.row(0))
+        if any(map(_is_value, first)):
+            return
+        below = zip(*map(trimmed, block.frame.slice(1, HEAD_ROWS).rows()), strict=True)
+        words = [
+            word
+            for word, cells in zip(first, below, strict=False)
+            if word and any(map(_is_number, cells)) and all(_is_value(cell) for cell in cells if cell)
+        ]
+        if any(map(_UNIT.fullmatch, words)) or (len(words) > 1 and block.frame.height > 2):
+            raise InputError(
+                f"{self._place(block, 0)} has {words[0][:80]!r} above a column of numbers, so it looks like "
+                f"a row of units or a second header. Keep one header {self.unit} and delete the other."
+            )
+
+    def _refuse_totals(self, block: Block, alone: bool) -> None:
+        frame = block.frame
+        first_row = max(int(alone), frame.height - FOOTER_ROWS)
+        for row, cells in enumerate(map(trimmed, frame.slice(first_row).rows()), first_row):
+            index, word = next(((index, cell) for index, cell in enumerate(cells) if cell), (0, ""))
+            if not (_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word)) or not any(map(_is_number, cells)):
+                continue
+            column = tidy(frame.to_series(index))
+            if (column == word).sum() > 1:
+                continue  # A level like any other, such as the estimator "mean".
+            above = trimmed(frame.row(row - 1))
+            out_of_place = _is_number(above[index]) or sum(map(bool, cells)) < sum(map(bool, above))
+            is_last = row == frame.height - 1
+            plain_total = (
+                is_last and _TOTAL.fullmatch(word) and " " not in word.lower().removeprefix("grand ")
+            )
+            if out_of_place or plain_total or not alone or self._sums_up(frame.head(row), cells):
+                raise InputError(
+                    f"{self._place(block, row)} starts with {word!r}, so it looks like a totals row, which "
+                    f"would be counted as data. Delete the {self.unit}, or rename {word!r} if it is data."
+                )
+            if is_last:
+                warn(
+                    f"The last row, which starts with {word!r}, is read as data. Delete it if it is a total."
+                )
+
+    def _sums_up(self, above: pl.DataFrame, cells: list[str]) -> bool:
+        """Whether every number in the row is, to its digits, the sum, mean or median of its column."""
+        for column, cell in zip(above.iter_columns(), cells, strict=True):
+            if _is_number(cell):
+                values, _ = numbers(column, self.decimals)
+                written = cell.replace(",", ".")
+                rounding = 0.51 * 10.0 ** -len(written.partition(".")[2])
+                if not any(
+                    isinstance(summary, float) and math.isclose(summary, float(written), abs_tol=rounding)
+                    for summary in (values.sum(), values.mean(), values.median())
+                ):
+                    return False
+        return above.height > 1

@@ -1,0 +1,144 @@
+"""Turn what the user passed into parts, each with the reader for its format."""
+
+import codecs
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Mapping, Set
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from measurand.errors import InputError, UsageError
+from measurand.read.delimited import read_delimited
+from measurand.read.files import File
+from measurand.read.frames import read_frame, read_parquet
+from measurand.read.part import Part, Table, reading
+from measurand.read.path_keys import printable
+from measurand.read.records import read_records
+
+_PARQUET = {".parquet", ".pq"}
+_WORKBOOK = {".xlsx", ".xlsm"}
+_RECORDS = {".jsonl", ".ndjson", ".json"}
+_FOREIGN = {".xls", ".xlsb", ".ods", ".rds", ".rdata", ".dta", ".sav", ".sas7bdat", ".pkl", ".npy", ".npz"}
+_FOREIGN |= {".arrow", ".feather", ".h5", ".duckdb", ".zip", ".bz2", ".xz", ".zst"}
+
+
+class Sources:
+    """Opens the items of one input. Temporary files last as long as `cleanup`."""
+
+    def __init__(self, mentioned: Set[str], encoding: str, sheet: str | None, cleanup: ExitStack) -> None:
+        try:
+            "".encode(encoding)
+            self._encoding = codecs.lookup(encoding).name
+        except (LookupError, ValueError) as error:
+            raise UsageError(
+                f"--encoding {encoding!r} is not a known encoding. Try utf-8, cp1252, latin-1 or utf-16."
+            ) from error
+        self._mentioned, self._sheet, self._cleanup = mentioned, sheet, cleanup
+        self._opened: dict[object, str] = {}
+        self._scratch: Path | None = None
+        self._scratch_files = 0
+        self._has_text = self._has_workbook = False
+
+    def parts(self, data: object) -> list[Part]:
+        items = [data]
+        if isinstance(data, list | tuple):
+            if not data:
+                raise InputError("There is no input. Give at least one file, frame or row.")
+            if not all(isinstance(item, Mapping) for item in data):
+                items = list(data)
+        parts = [
+            self._part(item, f"frame {number}" if len(items) > 1 else "the frame")
+            for number, item in enumerate(items, 1)
+        ]
+        if self._sheet is not None and not self._has_workbook:
+            raise UsageError("--sheet applies to .xlsx workbooks, and the input has none. Leave it out.")
+        if self._encoding != "utf-8" and not self._has_text:
+            raise UsageError("--encoding applies to text files, and the input has none. Leave it out.")
+        return parts
+
+    def _part(self, item: object, frame_name: str) -> Part:
+        if isinstance(item, str) and item == "-":
+            return self._standard_input()
+        if isinstance(item, str | os.PathLike):
+            return self._file(os.fsdecode(item))
+        self._claim(id(item), frame_name)
+        with reading(frame_name):
+            return Part(frame_name, "data", None, read_frame(frame_name, item))
+
+    def _claim(self, identity: object, name: str) -> None:
+        if identity in self._opened:
+            raise InputError(
+                f"The same input is given twice, as {self._opened[identity]} and as {name}, "
+                "so its rows would count twice. Give it once."
+            )
+        self._opened[identity] = name
+
+    def _standard_input(self) -> Part:
+        name = "standard input"
+        self._claim("-", name)
+        with reading(name):
+            if hasattr(sys.stdin, "buffer"):
+                copy = self._spool(sys.stdin.buffer, "")
+            else:
+                (copy := self._scratch_file()).write_text(
+                    sys.stdin.read() if sys.stdin else "", self._encoding
+                )
+            return Part(name, "data", None, self._table(File(name, copy, self._encoding), ""))
+
+    def _file(self, given: str) -> Part:
+        name = printable(given)
+        if "://" in given:
+            raise InputError(f"{name} is an address, and only local files are read. Download it first.")
+        path = Path(os.path.expanduser(given))  # noqa: PTH111 (this one never raises)
+        zipped = path.suffix.lower() == ".gz"
+        inner = Path(path.stem if zipped else path.name)
+        extension = inner.suffix.lower()
+        with reading(name):
+            try:
+                status = path.stat()
+            except (FileNotFoundError, ValueError) as error:
+                raise InputError(f"The file {name} does not exist. Check its path.") from error
+            if stat.S_ISDIR(status.st_mode):
+                raise InputError(f"{name} is a folder. Name the files in it, as in {Path(name) / '*.csv'}.")
+            if extension in _FOREIGN or (zipped and extension in _PARQUET | _WORKBOOK):
+                raise InputError(
+                    f"{name} is in an unsupported format. Save it as CSV, Parquet, JSON Lines or .xlsx."
+                )
+            self._claim((status.st_dev, status.st_ino) if status.st_ino else path.resolve(), name)
+            readable = path.absolute()
+            if not stat.S_ISREG(status.st_mode):  # A pipe can be read only once.
+                with path.open("rb") as stream:
+                    readable = self._spool(stream, path.suffix)
+            table = self._table(File(name, readable, self._encoding), extension)
+        return Part(name, printable(inner.stem), path, table)
+
+    def _table(self, file: File, extension: str) -> Table:
+        if extension in _PARQUET:
+            return read_parquet(file)
+        if extension in _WORKBOOK:
+            from measurand.read.workbook import read_workbook
+
+            self._has_workbook = True
+            return read_workbook(file, self._mentioned, self._sheet)
+        self._has_text = True
+        if extension in _RECORDS:
+            return read_records(file, extension == ".json", self._scratch_file)
+        return read_delimited(file, self._mentioned)
+
+    def _scratch_file(self, suffix: str = "") -> Path:
+        if self._scratch is None:
+            self._scratch = Path(
+                self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="measurand-"))
+            )
+        self._scratch_files += 1
+        return self._scratch / f"{self._scratch_files}{suffix}"
+
+    def _spool(self, stream: BinaryIO, suffix: str) -> Path:
+        path = self._scratch_file(suffix)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        return path

@@ -1,0 +1,135 @@
+"""One sheet of an Excel workbook, read as text."""
+
+import html
+import re
+import zipfile
+from collections.abc import Iterator, Sequence, Set
+from itertools import chain
+from typing import TYPE_CHECKING
+from xml.etree import ElementTree
+
+import polars as pl
+
+from measurand.errors import InputError, warn
+from measurand.read.cells import Decimals, shortest_text, tidy
+from measurand.read.files import File
+from measurand.read.layout import HEAD_ROWS, Layout, find_header, trimmed
+from measurand.read.names import fold
+from measurand.read.part import Block, Numbering, Table, empty_file
+
+if TYPE_CHECKING:
+    import fastexcel
+
+_ERROR_CELL = re.compile(rb'<(?:\w+:)?c ([^>]*\bt="e"[^>]*(?<!/))>.*?<(?:\w+:)?v>([^<]*)', re.DOTALL)
+_UNCALCULATED_CELL = re.compile(rb'<c ((?![^>]*t="str")[^>]*)><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_REFERENCE = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
+
+
+def read_workbook(file: File, mentioned: Set[str], sheet: str | None) -> Table:
+    import fastexcel
+
+    if not file.path.stat().st_size:
+        raise empty_file(file.name)
+    try:
+        book = fastexcel.read_excel(file.path.read_bytes())
+        sheet = _choose_sheet(file, book, sheet)
+        grid = _grid(file, book, sheet)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"{file.name} is not a workbook that can be read ({reason}). "
+            "Save it again as .xlsx without a password, or as CSV."
+        ) from error
+
+    filled: Sequence[int] = (
+        grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().to_list()
+        if grid.width
+        else []
+    )
+    if not filled:
+        raise empty_file(f"Sheet {sheet!r} of {file.name}")
+    head = [trimmed(row) for row in grid.slice(filled[0], HEAD_ROWS).rows()]
+    margin = min(next(index for index, cell in enumerate(row) if cell) for row in head if any(row))
+    header_row = filled[0] + find_header([row[margin:] for row in head], mentioned)
+    layout = Layout.of(file.name, "row", trimmed(grid.row(header_row)), Decimals.POINT)
+    rows = [row for row in filled if row > header_row]
+    blocks = [Block(grid[rows], Numbering([row + 1 for row in rows]))] if rows else []
+    return Table(
+        layout.header,
+        [None] * len(layout.header),
+        lambda: layout.checked(iter(blocks)),
+        lambda: chain([sheet.encode()], file.content()),
+    )
+
+
+def _choose_sheet(file: File, book: "fastexcel.ExcelReader", wanted: str | None) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        matches = [name for name in names if fold(name) == fold(wanted)]
+        if not matches:
+            raise InputError(f"{file.name} has no sheet {wanted!r}. Give --sheet one of {_listed(names)}.")
+        return matches[0]
+    if len(names) > 1:
+        sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+        names = [sheet.name for sheet in sheets if sheet.height and sheet.visible == "visible"] or names[:1]
+    if len(names) != 1:
+        raise InputError(f"{file.name} has the sheets {_listed(names)}. Choose one with --sheet.")
+    return names[0]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _grid(file: File, book: "fastexcel.ExcelReader", name: str) -> pl.DataFrame:
+    """Every cell as text, from the sheet's first row."""
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    if not sheet.width:
+        return pl.DataFrame()
+    # As text, numbers come rounded to nine decimals, so they are read a second time as numbers.
+    exact = pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float"))
+    columns = {}
+    for info, text, values in zip(sheet.available_columns(), pl.DataFrame(sheet), exact, strict=True):
+        shown = text.cast(pl.Float64, strict=False)
+        rounded = (shown.is_not_null() & (shown != values)).fill_null(False)
+        words = shortest_text(values).zip_with(rounded, text)
+        columns[info.absolute_index] = tidy(words.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
+    for column, cells in _error_cells(file, name).items():
+        if column in columns:
+            columns[column].scatter(list(cells), list(cells.values()))
+    return pl.DataFrame({str(index): cells for index, cells in enumerate(columns.values())})
+
+
+def _error_cells(file: File, sheet: str) -> dict[int, dict[int, str]]:
+    """The text of each error, by column and row. The library would give them as empty cells."""
+    xml = _sheet_xml(file, sheet)
+    if b"</f>" in xml and (formula := _UNCALCULATED_CELL.search(xml)):
+        for row, _ in _positions(formula[1]):
+            raise InputError(
+                f"{file.name}, row {row + 1} has a formula with no saved result. "
+                "Open the workbook in a spreadsheet program and save it again."
+            )
+    errors: dict[int, dict[int, str]] = {}
+    for attributes, value in _ERROR_CELL.findall(xml) if b't="e"' in xml else []:
+        for row, column in _positions(attributes):
+            errors.setdefault(column, {})[row] = html.unescape(value.decode())
+    absent = [row for cells in errors.values() for row, text in cells.items() if text == "#N/A"]
+    if absent:
+        warn(f"{file.name}, row {min(absent) + 1} has the error #N/A. As a number or a label it is missing.")
+    return errors
+
+
+def _positions(attributes: bytes) -> Iterator[tuple[int, int]]:
+    for letters, row in _REFERENCE.findall(attributes):
+        column = sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
+        yield int(row) - 1, column - 1
+
+
+def _sheet_xml(file: File, sheet: str) -> bytes:
+    with zipfile.ZipFile(file.path) as archive:
+        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        attributes = {element.get("name"): element.attrib for element in sheets}[sheet]
+        link = {key.rpartition("}")[2]: value for key, value in attributes.items()}["id"]
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = {element.get("Id"): element.attrib["Target"] for element in links}[link]
+        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
