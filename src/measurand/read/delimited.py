@@ -184,7 +184,7 @@ class _Body:
             return None
         # Polars refuses a long row but pads a short one, which only a count of the separators reveals.
         surplus = text.count(separator) - frame.height * (self.usual - 1)
-        if surplus and quoted:
+        if quoted:
             surplus -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in frame)
         if surplus or frame.height != text.count("\n") or _has_blank_row(frame):
             return None

@@ -137,7 +137,17 @@ def _columns(name: str, data: Any) -> list[tuple[str, pl.Series, bool]]:
     labels = [
         "__".join(filter(None, map(str, key))) if isinstance(key, tuple) else str(key) for key, _ in named
     ]
-    return [(label, *_series(label, values)) for label, (_, values) in zip(labels, named, strict=True)]
+    flat = (pair for label, (_, values) in zip(labels, named, strict=True) for pair in _flat(label, values))
+    return [(label, *_series(label, values)) for label, values in flat]
+
+
+def _flat(label: str, values: Any) -> Iterator[tuple[str, Any]]:
+    """A list of dicts flattens as JSON objects do, since their keys may differ from row to row."""
+    if isinstance(values, list) and set(map(type, values)) - {type(None)} == {dict}:
+        for key in {key: 0 for row in values for key in row or ()}:
+            yield from _flat(f"{label}__{key}", [(row or {}).get(key) for row in values])
+    else:
+        yield label, values
 
 
 def _series(label: str, values: Any) -> tuple[pl.Series, bool]:

@@ -17,8 +17,11 @@ FOOTER_ROWS = 5
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|%|units?|[mck]?[mg]|m?[sl]|years|days|usd|eur|\w+/\w+", re.IGNORECASE)
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|合计|合計)( .*|:)?", re.IGNORECASE)
-_SUMMARY = re.compile(r"(mean|average|avg|median|overall|all|mittelwert|moyenne):?", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"((?P<total>(grand |sub)?totals?|sum|summe|gesamt|合计|合計)"
+    r"|mean|average|avg|median|overall|all|mittelwert|moyenne):?(?P<more> .{1,30})?",
+    re.IGNORECASE,
+)
 _PANDAS_INDEX = "Unnamed: 0"
 
 
@@ -138,30 +141,27 @@ class Layout:
             )
 
     def _refuse_totals(self, block: Block, alone: bool) -> None:
+        """`alone` says that the block is the whole table, so that its sums can be checked."""
         frame = block.frame
         first_row = max(int(alone), frame.height - FOOTER_ROWS)
         for row, cells in enumerate(map(trimmed, frame.slice(first_row).rows()), first_row):
             index, word = next(((index, cell) for index, cell in enumerate(cells) if cell), (0, ""))
-            if not (_TOTAL.fullmatch(word) or _SUMMARY.fullmatch(word)) or not any(map(_is_number, cells)):
+            label = _SUMMARY.fullmatch(word)
+            if not label or not any(map(_is_number, cells)):
                 continue
-            column = tidy(frame.to_series(index))
-            if (column == word).sum() > 1:
+            if (tidy(frame.to_series(index)) == word).sum() > 1:
                 continue  # A level like any other, such as the estimator "mean".
             above = trimmed(frame.row(row - 1))
-            out_of_place = _is_number(above[index]) or sum(map(bool, cells)) < sum(map(bool, above))
             is_last = row == frame.height - 1
-            plain_total = (
-                is_last and _TOTAL.fullmatch(word) and " " not in word.lower().removeprefix("grand ")
-            )
-            if out_of_place or plain_total or not alone or self._sums_up(frame.head(row), cells):
+            out_of_place = _is_number(above[index]) or any(above[:index])
+            plainly_named = is_last and not label["more"] and (label["total"] or not alone)
+            if out_of_place or plainly_named or self._sums_up(frame.head(row), cells):
                 raise InputError(
                     f"{self._place(block, row)} starts with {word!r}, so it looks like a totals row, which "
                     f"would be counted as data. Delete the {self.unit}, or rename {word!r} if it is data."
                 )
-            if is_last:
-                warn(
-                    f"The last row, which starts with {word!r}, is read as data. Delete it if it is a total."
-                )
+            if is_last:  # Without the file's name, so that a thousand like files give one warning.
+                warn(f"A last row that starts with {word!r} is read as data. Delete it if it is a total.")
 
     def _sums_up(self, above: pl.DataFrame, cells: list[str]) -> bool:
         """Whether every number in the row is, to its digits, the sum, mean or median of its column."""

@@ -44,13 +44,13 @@ def _flat_pairs(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + key, value
 
 
-def read_records(file: File, may_be_array: bool, scratch_file: Callable[[], Path]) -> Table:
+def read_records(file: File, scratch_file: Callable[[], Path]) -> Table:
     """Any record may bring a new key, so the file is parsed at once, and a long one is set aside on disk."""
     with file.text() as stream:
         first = next((line for line in stream if line.strip(PADDING)), None)
     if first is None:
         raise empty_file(file.name)
-    is_array = may_be_array and first.lstrip(PADDING).startswith("[")
+    is_array = first.lstrip(PADDING).startswith("[")
     unit = "record" if is_array else "line"
 
     has_values: dict[str, bool] = {}
@@ -84,7 +84,7 @@ def _invalid(file: File, line: int, error: Exception) -> InputError:
     reason = f"{error.msg} at character {error.colno}" if isinstance(error, json.JSONDecodeError) else error
     return InputError(
         f"{file.name}, line {line} is not valid JSON: {reason}. "
-        "Write one whole object on each line, or one array of objects in a .json file."
+        "Write one whole object on each line, or one array of objects."
     )
 
 

@@ -126,7 +126,7 @@ class Sources:
             return read_workbook(file, self._mentioned, self._sheet)
         self._has_text = True
         if extension in _RECORDS:
-            return read_records(file, extension == ".json", self._scratch_file)
+            return read_records(file, self._scratch_file)
         return read_delimited(file, self._mentioned)
 
     def _scratch_file(self, suffix: str = "") -> Path:

@@ -20,7 +20,6 @@ from measurand.read.cells import (
 KEY_SPELLINGS_KEPT = 200_000
 FEW_LEVELS = 50
 
-_WHOLE_KEY = r"^(0|-?[1-9][0-9]*)$"
 # An exponent needs its sign, as programs write it: 1E5 may be a well on a plate.
 _DECIMAL_KEY = r"^-?((0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?|[0-9](\.[0-9]+)?[eE][+-][0-9]{1,2})$"
 _TOO_MANY_DIGITS = r"^-?[0.]*[1-9](\.?[0-9]){17,}$"
@@ -62,9 +61,9 @@ class KeySurvey:
         self._spellings: pl.Series | None = pl.Series(dtype=pl.String)
 
     def see(self, cells: pl.Series, decimals: Decimals, start: int) -> None:
-        text = with_points(tidy(cells.unique()).drop_nulls(), decimals)
+        text = with_points(tidy(cells.unique() if repeats_itself(cells) else cells).drop_nulls(), decimals)
         values = text.cast(pl.Float64, strict=False)
-        whole = text.str.contains(_WHOLE_KEY).all() and not text.cast(pl.Int64, strict=False).has_nulls()
+        whole = text.cast(pl.Int64, strict=False).cast(pl.String).equals(text)
         self._whole &= whole
         self._decimal &= not _long_integers(text, values).any() and (
             whole or (text.str.contains(_DECIMAL_KEY) & ~text.str.contains(_TOO_MANY_DIGITS)).all()

@@ -3,7 +3,7 @@
 import html
 import re
 import zipfile
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Set
 from itertools import chain
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -41,11 +41,7 @@ def read_workbook(file: File, mentioned: Set[str], sheet: str | None) -> Table:
             "Save it again as .xlsx without a password, or as CSV."
         ) from error
 
-    filled: Sequence[int] = (
-        grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true().to_list()
-        if grid.width
-        else []
-    )
+    filled = grid.select(pl.any_horizontal(False, pl.all().is_not_null())).to_series().arg_true().to_list()
     if not filled:
         raise empty_file(f"Sheet {sheet!r} of {file.name}")
     head = [trimmed(row) for row in grid.slice(filled[0], HEAD_ROWS).rows()]
