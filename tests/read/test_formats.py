@@ -72,6 +72,8 @@ assert rows(frame) == [("x", 1, "u", 0.5), (None, None, "v", 0.5)]
         (pl.Series([datetime.date(2024, 1, 2)]), Kind.KEY, pl.Date, [datetime.date(2024, 1, 2)]),
         ([None, None], None, pl.Float64, [None, None]),
         ([[1, 2], [3]], None, pl.List(pl.Int64), [[1, 2], [3]]),
+        ([pd.NA, 1], None, pl.Int64, [None, 1]),
+        (pd.Series(pd.cut([1, 7, 20], [0, 5, 10])), Kind.KEY, pl.String, ["(0, 5]", "(5, 10]", None]),
         ([1, 2.5], None, pl.Float64, [1, 2.5]),
         ([1, "x", math.nan], None, pl.String, ["1", "x", None]),
         ([2**70, 1], Kind.KEY, pl.String, [str(2**70), "1"]),
@@ -97,6 +99,7 @@ def test_frames_that_cannot_be_read(read, refusal):
     assert "the frame, row 2: 'x'" in refusal({"v": ["1", "x"]}, {"v": Kind.NUMBER})
     assert "must be a number" in refusal({"v": [[1]]}, {"v": Kind.NUMBER})
     assert "must fit" in refusal(pl.DataFrame({"v": pl.Series([2**63], dtype=pl.UInt64)}))
+    assert "half of a character" in refusal({"v": ["\ud800"]})
     assert "differ in length" in refusal({"a": [1], "b": [1, 2]})
     assert "no rows" in refusal(pl.DataFrame({"a": []}))
     assert "Cannot read the frame" in refusal(pl.LazyFrame({"a": [1]}).select("b"))

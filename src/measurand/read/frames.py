@@ -15,6 +15,7 @@ from measurand.read.names import require_distinct, require_few_columns
 from measurand.read.part import Block, Numbering, Table, block_rows, empty_file, no_rows
 
 _PANDAS_INDEX = "__index_level_0__"
+_PANDAS_MISSING = {"NAType", "NaTType"}
 _UNCONVERTIBLE = (TypeError, ValueError, OverflowError, ImportError, pl.exceptions.PolarsError)
 
 
@@ -157,7 +158,9 @@ def _series(label: str, values: Any) -> tuple[pl.Series, bool]:
     if pandas and isinstance(values, pandas.Series):
         if values.dtype != object:
             with suppress(*_UNCONVERTIBLE):  # Without pyarrow, Polars takes only NumPy's own types.
-                return pl.Series(values.rename("")), True
+                cells = pl.Series(values.rename(""))
+                if not isinstance(cells.dtype, pl.BaseExtension):  # Bins and periods are read as text.
+                    return cells, True
         values = values.astype(object).where(values.notna(), None).tolist()
     elif not isinstance(values, list | tuple):
         with suppress(*_UNCONVERTIBLE):
@@ -170,7 +173,7 @@ def _series(label: str, values: Any) -> tuple[pl.Series, bool]:
 def series_from_values(values: list[Any]) -> tuple[pl.Series, bool]:
     """Python values as a column, and whether they share a type. Mixed values become text, never nulls."""
     types = set(map(type, values)) - {type(None)}
-    if any(kind.__module__ == "numpy" for kind in types):
+    if any(kind.__module__ == "numpy" or kind.__name__ in _PANDAS_MISSING for kind in types):
         return series_from_values([_native(value) for value in values])
     if types == {int, float}:
         if all(abs(value) < LARGEST_EXACT for value in values if type(value) is int):
@@ -181,10 +184,17 @@ def series_from_values(values: list[Any]) -> tuple[pl.Series, bool]:
             if cells.dtype != pl.Object:
                 return cells, True
     text = [None if value is None or value != value else str(value) for value in values]
-    return pl.Series(text, dtype=pl.String), False
+    try:
+        return pl.Series(text, dtype=pl.String), False
+    except UnicodeEncodeError as error:
+        raise InputError(
+            f"The text {error.object[:60]!r} holds half of a character. Remove it, or complete the pair."
+        ) from error
 
 
 def _native(value: Any) -> Any:
+    if type(value).__name__ in _PANDAS_MISSING:
+        return None
     if type(value).__module__ != "numpy":
         return value
     return float(str(value)) if value.dtype.kind == "f" and not value.ndim else value.tolist()

@@ -140,13 +140,12 @@ def _frames(
 
 def _frame(file: File, rows: list[Record]) -> pl.DataFrame:
     keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    require_distinct(file.name, [tidy_word(key) for key in keys])
-    try:
-        return pl.DataFrame({tidy_word(key): _text([row.get(key) for row in rows]) for key in keys})
-    except UnicodeError as error:
-        raise InputError(
-            f"{file.name} has a \\u escape that is half of a character. Remove it, or complete the pair."
-        ) from error
+    require_distinct(file.name, [_name(key) for key in keys])
+    return pl.DataFrame({_name(key): _text([row.get(key) for row in rows]) for key in keys})
+
+
+def _name(key: str) -> str:
+    return tidy_word(key).encode(errors="replace").decode()  # JSON can escape half of a character.
 
 
 def _text(values: list[Any]) -> pl.Series:
