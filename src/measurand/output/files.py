@@ -5,11 +5,11 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from measurand.errors import MeasurandError
+from measurand.errors import MeasurandError, UsageError
 
 STDOUT, STDERR = 1, 2
 
@@ -81,3 +81,9 @@ def _copied_to_stream(path: Path) -> Iterator[Path]:
             path.open("ab") if descriptor is None else os.fdopen(os.dup(descriptor), "wb") as stream,
         ):
             shutil.copyfileobj(source, stream)
+
+
+def refuse_overwriting(path: Path | None, sources: Iterable[Path | None]) -> None:
+    """A result must not take the place of the rows or the store that it comes from."""
+    if path and any(source and os.path.realpath(source) == os.path.realpath(path) for source in sources):
+        raise UsageError(f"-o {path} would overwrite this command's own input or store. Name another file.")

@@ -1,0 +1,10 @@
+name: bias
+description: Mean of estimate minus truth.
+needs: [estimate, truth]
+fields:
+  value:
+    role: estimate
+    formula: avg(estimate - truth)
+    direction: target
+    units: estimate's units
+    undefined: an estimate is infinite

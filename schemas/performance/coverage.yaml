@@ -1,0 +1,10 @@
+name: coverage
+description: Share of intervals that hold the truth, limits included.
+needs: [truth, lower, upper]
+fields:
+  value:
+    role: binary
+    formula: avg(lower <= truth AND truth <= upper)
+    nominal: 0.95
+    direction: target
+    units: share of replicates

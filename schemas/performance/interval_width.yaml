@@ -1,0 +1,11 @@
+name: interval_width
+description: Mean width of the intervals.
+needs: [lower, upper]
+fields:
+  value:
+    role: estimate
+    formula: avg(upper - lower)
+    range: [0, null]
+    direction: lower
+    units: estimate's units
+    undefined: an interval is infinite

@@ -1,0 +1,9 @@
+name: mean
+description: Mean estimate.
+needs: [estimate]
+fields:
+  value:
+    role: estimate
+    formula: avg(estimate)
+    units: estimate's units
+    undefined: an estimate is infinite

@@ -1,0 +1,9 @@
+name: power
+description: Share of intervals that exclude the null value.
+needs: [lower, upper, null_value]
+fields:
+  value:
+    role: binary
+    formula: avg(lower > null_value OR upper < null_value)
+    direction: higher
+    units: share of replicates

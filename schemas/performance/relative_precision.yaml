@@ -1,0 +1,13 @@
+name: relative_precision
+description: Gain in precision (one over the variance) over the reference method.
+needs: [estimate, reference]
+fields:
+  value:
+    role: estimate
+    step: precision_gain
+    step_inputs: {error: estimate - truth}
+    normal_mcse: 200 * ratio * sqrt((1 - correlation ^ 2) / (n_used - 1))
+    range: [-100, null]
+    direction: higher
+    units: "%"
+    undefined: needs finite estimates that vary, under this method and the reference

@@ -1,0 +1,2 @@
+defaults: [failure_rate]
+metrics: [failure_rate]

@@ -1,0 +1,9 @@
+name: failure_rate
+description: Share of rows that failed, of those not skipped. --status adds it.
+needs: []
+fields:
+  value:
+    role: binary
+    formula: 'avg("status: failed")'
+    direction: lower
+    units: share of rows

@@ -1,0 +1,26 @@
+CREATE TABLE measurand_store (format INTEGER NOT NULL);
+COMMENT ON TABLE measurand_store IS 'The version of this file''s layout.';
+
+CREATE TABLE measurand_runs (
+  name VARCHAR NOT NULL,
+  command VARCHAR NOT NULL,
+  options VARCHAR NOT NULL,
+  renamed VARCHAR NOT NULL,
+  views VARCHAR[] NOT NULL,
+  version VARCHAR NOT NULL,
+  loaded_at TIMESTAMP NOT NULL
+);
+COMMENT ON TABLE measurand_runs IS
+  'One row a run. options and renamed (input column to stored column) are JSON; loaded_at is UTC.';
+
+CREATE TABLE measurand_schemas (
+  run VARCHAR NOT NULL,
+  position INTEGER NOT NULL,
+  name VARCHAR NOT NULL,
+  built_in BOOLEAN NOT NULL,
+  declaration VARCHAR NOT NULL
+);
+COMMENT ON TABLE measurand_schemas IS 'The declarations, as JSON, behind each run''s checks and views.';
+
+CREATE TABLE measurand_inputs (run VARCHAR NOT NULL, name VARCHAR NOT NULL, digest VARCHAR NOT NULL);
+COMMENT ON TABLE measurand_inputs IS 'What was loaded into runs without unique ids, so that nothing is appended twice.';

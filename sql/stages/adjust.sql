@@ -1,0 +1,12 @@
+-- Benjamini-Hochberg over the whole view, within each split.
+WITH scaled AS (
+  SELECT
+    *,
+    p_value * count(p_value) OVER (PARTITION BY :split)
+      / nullif(count(p_value) OVER (PARTITION BY :split ORDER BY p_value), 0) AS p_scaled
+  FROM tested
+), adjusted AS (
+  SELECT *, min(p_scaled) OVER (PARTITION BY :split ORDER BY p_value DESC NULLS FIRST) AS p_adjusted
+  FROM scaled
+)
+SELECT * FROM adjusted

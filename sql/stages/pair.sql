@@ -1,0 +1,23 @@
+-- Set each method beside the reference. Both keep an input only where the other side has it for that id.
+WITH rivals AS (
+  SELECT DISTINCT :rival_keys, :method AS rival
+  FROM source
+  WHERE :method IS DISTINCT FROM (SELECT method FROM reference)
+), sides AS (
+  SELECT :carried, :method, 1 AS sign, (SELECT method FROM reference) AS partner
+  FROM source
+  WHERE :method IS DISTINCT FROM (SELECT method FROM reference)
+  UNION ALL
+  SELECT :carried, rival, -1, rival
+  FROM source JOIN rivals ON :same_cell
+  WHERE :method = (SELECT method FROM reference)
+), partners AS (
+  SELECT :place, :method AS partner, id, :presence
+  FROM source
+  GROUP BY :repeats
+), paired AS MATERIALIZED (
+  SELECT :kept, :method, sides.id, sign, sign = 1 OR partners.id IS NULL AS is_counted, :shared
+  FROM sides LEFT JOIN partners
+    ON :same_place AND sides.id = partners.id AND sides.partner IS NOT DISTINCT FROM partners.partner
+)
+SELECT * FROM paired

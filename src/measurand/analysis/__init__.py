@@ -1,0 +1,1 @@
+"""The commands that read rows, validate them and keep them as a run."""

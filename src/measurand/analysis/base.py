@@ -1,0 +1,160 @@
+"""What every command does alike with its options: group the rows, and choose what to measure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import polars as pl
+
+from measurand.analysis.reading import Reading, check_shape, schema_names
+from measurand.compile.measures import check_comparisons, inputs_of, measures_of
+from measurand.compile.plan import Grouping, Measure, Plan
+from measurand.compile.source import Table
+from measurand.compile.tree import Node
+from measurand.compile.validator import Rule
+from measurand.declared import choices
+from measurand.errors import InputError, UsageError
+from measurand.options import Options
+from measurand.read import Inputs, Kind, canonical_label
+from measurand.schema.catalog import family
+from measurand.schema.metric import Schema
+from measurand.store.session import Session
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+DEFAULT_CLUSTER = "patient_id"
+
+
+def _filled(remedy: str) -> Rule:
+    return Rule("must not be blank", remedy, pl.Expr.is_not_null)
+
+
+class Analysis(Generic[OptionsT]):
+    """One command with its options and the user's schemas. Its plan is a pure function of those and a table."""
+
+    command: ClassVar[str]
+    options_type: ClassVar[type[Options]]
+
+    def __init__(self, options: OptionsT, schemas: Sequence[Schema]) -> None:
+        self.options = options
+        self.schemas = list(schemas)
+
+    def changed(self, **options: Any) -> Self:
+        return type(self)(replace(self.options, **options), self.schemas)
+
+    @property
+    def cluster(self) -> str | None:
+        return None if (self.options.cluster or "none").lower() == "none" else self.options.cluster
+
+    @property
+    def keys(self) -> list[str]:
+        """The stored columns that make a cell."""
+        options = self.options
+        return list(dict.fromkeys([*options.by, *([options.method] if options.method else [])]))
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        options = self.options
+        others = [name for name in (self.cluster, options.status) if name]
+        return list(
+            dict.fromkeys(
+                [*self.keys, *(n for names in options.subgroup for n in names), *options.id, *others]
+            )
+        )
+
+    def mentioned(self) -> list[str]:
+        """Names whose spelling a file's header takes on."""
+        return [*self.grouping_columns, *schema_names(self.schemas), DEFAULT_CLUSTER]
+
+    def settled(self, inputs: Inputs) -> Self:
+        """With the defaults that depend on the input filled in."""
+        grouped = [*self.keys, *(name for names in self.options.subgroup for name in names)]
+        if self.options.cluster is None and DEFAULT_CLUSTER in set(inputs.columns) - set(grouped):
+            return self.changed(cluster=DEFAULT_CLUSTER)
+        return self
+
+    def reading(self, inputs: Inputs) -> Reading:
+        inputs.require(self.grouping_columns)
+        roles = self.roles(inputs.columns)
+        schemas = [s for s in self.schemas if self._is_wanted(s) or s.fields_of(inputs.columns)]
+        check_shape(schemas, inputs, roles)
+        reading = Reading(inputs, schemas, roles)
+        for name in self.grouping_columns:
+            reading.add(name, Kind.LABEL if name == self.options.status else Kind.KEY)
+        for name in self.options.id:
+            reading.add(name, Kind.KEY, [_filled("Give every row its id.")])
+        if self.cluster:
+            reading.add(
+                self.cluster, Kind.KEY, [_filled("Give every row its cluster, or pass --cluster none.")]
+            )
+        return reading
+
+    def _is_wanted(self, schema: Schema) -> bool:
+        metrics = self.options.metric
+        return not metrics or any(name.partition("__")[0] in (schema.name, "all") for name in metrics)
+
+    def roles(self, columns: Sequence[str]) -> list[str]:
+        """The names, beside the columns' own, that a formula may read."""
+        return []
+
+    def grouping(self, table: Table) -> Grouping:
+        options = self.options
+        require_columns(table, self.grouping_columns)
+        reference = (
+            options.method and options.reference and table.value_like(options.method, options.reference)
+        )
+        return Grouping(
+            keys=tuple(self.keys),
+            subgroups=options.subgroup,
+            ids=options.id,
+            cluster=self.cluster,
+            method=options.method,
+            reference=reference or None,
+            status=options.status,
+            success=canonical_label(options.success) or "success",
+        )
+
+    def plan(self, table: Table) -> Plan:
+        raise NotImplementedError
+
+    def check(self, session: Session, table: Table) -> None:
+        """Refuse what only the rows as a whole can show."""
+
+    def built_ins(self, plan: Plan) -> list[Schema]:
+        """The built-in declarations behind the plan's views."""
+        return [family("status").metric("failure_rate")] if self.options.status else []
+
+    def declared_measures(self, table: Table) -> list[Measure]:
+        wanted = filter(self._is_wanted, self.schemas)
+        return [measure for schema in wanted for measure in measures_of(schema, table)]
+
+    def with_failure_rate(self, measures: Sequence[Measure]) -> tuple[Measure, ...]:
+        if not self.options.status:
+            return tuple(measures)
+        if any(measure.name == "failure_rate" for measure in measures):
+            raise UsageError("--status adds a metric called 'failure_rate'. Rename the one that you have.")
+        return (*measures, Measure("failure_rate", family("status").metric("failure_rate").fields["value"]))
+
+    @property
+    def asked_metrics(self) -> list[str]:
+        return [name for name in self.options.metric if not (self.options.status and name == "failure_rate")]
+
+    def inputs(self, measures: Sequence[Measure], table: Table, given: dict[str, Node]) -> dict[str, Node]:
+        inputs = inputs_of(measures, table, given)
+        require_columns(table, [name for name in inputs if name not in given])
+        is_numeric = {name: name in given or table.is_numeric(name) for name in inputs}
+        for measure in measures:
+            if set(measure.reads) <= set(inputs):
+                check_comparisons(measure, is_numeric)
+        return inputs
+
+
+def under(name: str, measures: Sequence[Measure]) -> list[Measure]:
+    """The measure of this name, or those of the metric or vector field of this name."""
+    return [measure for measure in measures if f"{measure.name}__".startswith(f"{name}__")]
+
+
+def require_columns(table: Table, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in table.types:
+            raise InputError(f"The rows have no column {name!r}. {choices(name, table.types)}")

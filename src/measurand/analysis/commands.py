@@ -1,0 +1,77 @@
+"""The commands as Python functions."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from measurand import output
+from measurand.analysis.base import Analysis
+from measurand.analysis.load import Load
+from measurand.analysis.performance import Performance
+from measurand.analysis.run import Run
+from measurand.analysis.summarize import Summarize
+from measurand.errors import UsageError
+from measurand.read import open_inputs
+from measurand.schema.load import load_schemas
+from measurand.store.database import Database
+
+ANALYSES: dict[str, type[Analysis[Any]]] = {kind.command: kind for kind in (Summarize, Performance)}
+
+
+def plain_name(stem: str) -> str:
+    """
+    >>> plain_name("2024 Étude (final)")
+    'run_2024_etude_final'
+    """
+    letters = "".join(c for c in unicodedata.normalize("NFKD", stem.lower()) if not unicodedata.combining(c))
+    name = "_".join(re.findall("[a-z0-9]+", letters))[:60] or "data"
+    return f"run_{name}" if name[0].isdigit() else name
+
+
+def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run, Any]:
+    """The run, and the options that it was given."""
+    kind = ANALYSES[command]
+    options = kind.options_type.of(given)
+    output.resolve_format(options.format, options.output)
+    if options.name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", options.name):
+        raise UsageError(f"--name must be a plain SQL name, such as {plain_name(options.name)!r}.")
+    analysis = kind(options, load_schemas(options.schema))
+    reader: dict[str, Any] = {
+        "path_keys": options.path_keys,
+        "encoding": options.encoding,
+        "sheet": options.sheet,
+    }
+    with open_inputs(data, names=analysis.mentioned(), **reader) as inputs:
+        output.refuse_overwriting(options.output, [options.db, *(part.path for part in inputs.parts)])
+        database = Database(options.db, threads=options.threads, memory_limit=options.memory_limit)
+        with database.writing() as session:
+            loaded = Load(session, analysis, inputs, options.name or plain_name(inputs.parts[0].stem)).run()
+    return Run(database, *loaded), options
+
+
+def _run(command: str, data: object, given: Mapping[str, Any]) -> Run:
+    run, options = load_run(command, data, given)
+    if options.output:
+        run.write(options.output, format=options.format)
+    return run
+
+
+def summarize(data: object, /, **options: Any) -> Run:
+    """Each field's mean or proportion, with its MCSE.
+
+    `data` is a path, a Polars, pandas or Arrow frame, or a list of those. The keywords are the command's flags.
+
+    >>> summarize({"loss": [2.0, 4.0, 9.0]}).view().select("metric", "estimate", "n_used").row(0)
+    ('loss', 5.0, 3)
+    """
+    return _run("summarize", data, options)
+
+
+def performance(data: object, /, **options: Any) -> Run:
+    """Bias, coverage and the other performance measures of a simulation's estimates, with their MCSEs.
+
+    >>> performance({"b": [1.0, 2.0, 6.0]}, estimate="b", truth=2, metric="bias").view()["estimate"].item()
+    1.0
+    """
+    return _run("performance", data, options)

@@ -1,0 +1,61 @@
+"""Ids and references: the checks that keep a replicate from counting twice or pairing with nothing."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from measurand.analysis.base import Analysis
+from measurand.compile.source import Table
+from measurand.declared import choices
+from measurand.errors import InputError
+from measurand.store import checks
+from measurand.store.session import Session
+
+Locate = Callable[[Sequence[str], Sequence[object]], list[str]]
+
+
+def check_ids(
+    analysis: Analysis[Any],
+    session: Session,
+    table: Table,
+    locate: Locate | None,
+    *,
+    may_repeat: bool,
+    remedy: str = "",
+) -> None:
+    """`may_repeat` is for a named cluster, within which the repeats of an id belong together."""
+    ids, cluster = analysis.options.id, analysis.cluster
+    key = list(dict.fromkeys([*ids, *analysis.keys]))
+    if not ids or (may_repeat and cluster in key):
+        return
+    repeat = checks.first_repeat(session, table, key, unless_same=cluster if may_repeat else None)
+    if repeat is None:
+        return
+    count, values = repeat
+    which = ", ".join(f"{name} = {value!r}" for name, value in zip(key, values, strict=True))
+    places = "".join(f"\n  {place}" for place in (locate(key, values) if locate else []))
+    if may_repeat:
+        fault = f"An id stands in several clusters of {cluster!r}"
+        remedy = f"If ids start anew in each cluster, pass --id {cluster},{','.join(ids)}."
+    else:
+        fault = "An id repeats within its cell"
+        remedy = remedy or (
+            "Remove the duplicates, or name what tells the rows apart in --by or --method. "
+            f"If the repeats belong together, pass --cluster {cluster or ids[0]}."
+        )
+    raise InputError(
+        f"{fault}: {which} ({count:,} such {'id' if count == 1 else 'ids'} in all).{places}\n{remedy}"
+    )
+
+
+def check_reference(analysis: Analysis[Any], session: Session, table: Table) -> None:
+    method, reference = analysis.options.method, analysis.options.reference
+    if method and reference and not checks.holds(session, table, method, reference):
+        known = checks.levels(session, table, method)
+        raise InputError(f"--reference {reference!r} is no value of {method!r}. {choices(reference, known)}")
+
+
+def check_filled(analysis: Analysis[Any], session: Session, table: Table) -> None:
+    """For stored rows; a load leaves this to Pandera."""
+    for name in filter(None, [*analysis.options.id, analysis.cluster]):
+        if checks.has_nulls(session, table, name):
+            raise InputError(f"Column {name!r} is blank in some rows, so it cannot be an id or a cluster.")

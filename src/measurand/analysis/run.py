@@ -1,0 +1,143 @@
+"""A run: stored rows, and the views that summarise them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from measurand import output
+from measurand.analysis.base import Analysis
+from measurand.analysis.identity import check_filled, check_ids, check_reference
+from measurand.compile.plan import Plan
+from measurand.compile.tree import identifier, sql, to_text
+from measurand.compile.views import View, compile_view, default_view, view_names
+from measurand.errors import UsageError
+from measurand.options import REGROUPING, flag
+from measurand.progress import counting
+from measurand.schema.load import load_schemas
+from measurand.store import catalog
+from measurand.store.catalog import Record
+from measurand.store.database import Database
+
+NOTEBOOK_ROWS = 400
+
+
+class Run:
+    """What `summarize`, `performance` and `evaluate` return. It holds no lock between calls."""
+
+    def __init__(self, database: Database, analysis: Analysis[Any], record: Record, plan: Plan) -> None:
+        self._database = database
+        self._analysis = analysis
+        self._record = record
+        self.plan = plan
+        self._compiled: dict[str, View] = {}
+
+    @property
+    def name(self) -> str:
+        return self._record.name
+
+    @property
+    def views(self) -> list[str]:
+        return view_names(self.plan)
+
+    def _view(self, name: str | None) -> View:
+        name = name or self._analysis.options.view or default_view(self.plan)
+        if name not in self._compiled:
+            self._compiled[name] = compile_view(self.plan, name)
+        return self._compiled[name]
+
+    def view(self, name: str | None = None) -> pl.DataFrame:
+        """One of `views`; by default `folds`, `subgroups` or `summary`, the first that the run has."""
+        view = self._view(name)
+        is_stored = view.name in self._record.views
+        query = (
+            sql("SELECT * FROM :view", view=identifier(f"{self.name}_{view.name}"))
+            if is_stored
+            else view.query
+        )
+        with counting("Summarising"), self._database.reading() as session:
+            return session.frame(query).rename(view.case_twins)
+
+    def rows(self) -> pl.DataFrame:
+        """Every stored row and column."""
+        with self._database.reading() as session:
+            rows = session.frame(sql("SELECT * FROM :rows", rows=identifier(self._record.rows)))
+        return rows.rename({stored: given for given, stored in self._record.renamed.items()})
+
+    def sql(self, view: str | None = None) -> str:
+        """The SELECT behind a view."""
+        return to_text(self._view(view).query, pretty=True)
+
+    def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
+        """Run read-only SQL where the run is kept."""
+        if self._database.path is None:
+            with self._database.writing() as session:
+                # In memory nobody else reads the views, so they wait until they are wanted.
+                absent = [v for v in self.views if f"{self.name}_{v}".lower() not in session.objects()]
+                catalog.create_views(session, self.name, [self._view(name) for name in absent])
+        with self._database.reading() as session:
+            return session.frame(sql, parameters)
+
+    def regroup(self, **options: Any) -> "Run":
+        """The same rows under other grouping options or metrics. Nothing is stored."""
+        changes = self._analysis.options_type.parsed(options)
+        if refused := [name for name in changes if name not in REGROUPING]:
+            raise UsageError(
+                f"{flag(refused[0])} cannot change without a new load. These can: {', '.join(REGROUPING)}."
+            )
+        if "method" in changes:
+            changes.setdefault("reference", None)
+        analysis = self._analysis.changed(**changes)
+        analysis.schemas = load_schemas([*analysis.schemas, *changes.get("schema", ())])
+        analysis.options.check()
+        with self._database.reading() as session:
+            table = self._record.table(session)
+            plan = analysis.plan(table)
+            check_reference(analysis, session, table)
+            if {"by", "method", "id", "cluster"} & set(changes):
+                check_ids(analysis, session, table, None, may_repeat=bool(analysis.cluster))
+                check_filled(analysis, session, table)
+                analysis.check(session, table)
+        return Run(self._database, analysis, replace(self._record, views=[]), plan)
+
+    def layout(self, view: str | None = None) -> output.Layout:
+        compiled, grouping = self._view(view), self.plan.grouping
+        keys = {key: compiled.case_twins.get(label, label) for key, label in compiled.keys.items()}
+        labels = [
+            name
+            for name in ("subgroup", "level")
+            if name in compiled.comments and name not in compiled.keys.values()
+        ]
+        return output.Layout(
+            keys=(*keys.values(), *labels),
+            method=keys.get(grouping.method or ""),
+            title=f"{self.name}: {compiled.name}",
+            confidence=self.plan.confidence,
+        )
+
+    def render(self, view: str | None = None, format: str | None = None) -> str:
+        """A view as text, in any of the command line's formats."""
+        format = format or self._analysis.options.format or "table"
+        return output.render(self.view(view), format, self.layout(view))
+
+    def write(
+        self, path: Path | str | None = None, *, view: str | None = None, format: str | None = None
+    ) -> None:
+        """Write a view to a file, in the format of its extension, or else print it."""
+        target = None if path is None else Path(path)
+        output.resolve_format(format, target)
+        output.write(self.view(view), format=format, path=target, layout=self.layout(view))
+
+    def __repr__(self) -> str:
+        return self.render().rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        frame = self.view()
+        more = (
+            f"<p>The first {NOTEBOOK_ROWS} of {frame.height:,} rows.</p>"
+            if frame.height > NOTEBOOK_ROWS
+            else ""
+        )
+        return output.to_html(frame.head(NOTEBOOK_ROWS), self.layout()) + more

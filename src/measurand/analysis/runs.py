@@ -1,0 +1,47 @@
+"""A store, as users see it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from measurand.analysis.commands import ANALYSES
+from measurand.analysis.run import Run
+from measurand.declared import choices
+from measurand.errors import StoreError
+from measurand.options import Options
+from measurand.schema.load import load_schemas
+from measurand.store import catalog
+from measurand.store.database import Database
+
+
+class Store:
+    """A DuckDB file of runs. It is opened read-only, and only for the length of each call."""
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, threads: int | None = None, memory_limit: str | None = None
+    ) -> None:
+        limits = Options.parsed({"threads": threads, "memory_limit": memory_limit})
+        self._database = Database(Path(path).expanduser(), **limits)
+
+    def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
+        with self._database.reading() as session:
+            return session.frame(sql, parameters)
+
+    def runs(self) -> pl.DataFrame:
+        """One row for each run."""
+        with self._database.reading() as session:
+            return catalog.listing(session)
+
+    def run(self, name: str) -> Run:
+        with self._database.reading() as session:
+            record = catalog.find(session, name)
+            if record is None:
+                raise StoreError(
+                    f"{self._database.name} has no run {name!r}. {choices(name, catalog.run_names(session))}"
+                )
+            table = record.table(session)
+        kind = ANALYSES[record.command]
+        analysis = kind(kind.options_type.of(record.options), load_schemas(record.schemas))
+        return Run(self._database, analysis, record, analysis.plan(table))

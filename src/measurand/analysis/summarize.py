@@ -1,0 +1,82 @@
+"""Flattened metric rows in; each field's mean or proportion out."""
+
+from measurand.analysis.base import Analysis, under
+from measurand.analysis.reading import Reading
+from measurand.compile.plan import Measure, Plan
+from measurand.compile.source import Table, select_source
+from measurand.declared import choices
+from measurand.errors import InputError
+from measurand.options import Options
+from measurand.read import Inputs
+from measurand.read.path_keys import PathPattern
+from measurand.schema.field import Field
+
+
+class Summarize(Analysis[Options]):
+    command = "summarize"
+    options_type = Options
+
+    @property
+    def _finds_columns(self) -> bool:
+        return not self.schemas and self.options.metric in ((), ("all",))
+
+    def mentioned(self) -> list[str]:
+        return [*super().mentioned(), *self.options.metric]
+
+    def _plain(self, columns: list[str], name: str) -> list[str]:
+        """The undeclared column of this name, or else those of the metric or vector of this name."""
+        declared = {column for schema in self.schemas for column in schema.fields_of(columns)}
+        found = [name] if name in columns else [c for c in columns if c.startswith(f"{name}__")]
+        return [column for column in found if column not in declared]
+
+    def reading(self, inputs: Inputs) -> Reading:
+        reading = super().reading(inputs)
+        plain = [column for name in self.asked_metrics for column in self._plain(inputs.columns, name)]
+        reading.likely_numbers += inputs.columns if self._finds_columns else plain
+        reading.named_numbers += [name for name in self.asked_metrics if name in plain]
+        inputs.require(reading.named_numbers)
+        return reading
+
+    def _measures(self, table: Table) -> list[Measure]:
+        def plain(columns: list[str]) -> list[Measure]:
+            numeric = filter(table.is_numeric, columns)
+            return [
+                Measure(c, Field(role="binary" if table.types[c] == "BOOLEAN" else "estimate"))
+                for c in numeric
+            ]
+
+        if self._finds_columns:
+            pattern = self.options.path_keys
+            keys = [*self.grouping_columns, *(PathPattern(pattern).names if pattern else [])]
+            return plain([column for column in table.types if column not in keys])
+        declared = self.declared_measures(table)
+        if not self.options.metric:
+            return declared
+        chosen: list[Measure] = []
+        for name in self.asked_metrics:
+            found = (
+                declared
+                if name == "all"
+                else under(name, declared) or plain(self._plain(list(table.types), name))
+            )
+            if not found:
+                known = [*(m.name for m in declared), *filter(table.is_numeric, table.types)]
+                why = (
+                    "is text, or declared with no aggregation"
+                    if name in table.types
+                    else "is no metric or column"
+                )
+                raise InputError(f"--metric {name!r} {why}. {choices(name, dict.fromkeys(known))}")
+            chosen += found
+        return list({measure.name: measure for measure in chosen}.values())
+
+    def plan(self, table: Table) -> Plan:
+        grouping = self.grouping(table)
+        measures = self.with_failure_rate(self._measures(table))
+        if not measures:
+            raise InputError(
+                "There is nothing to summarise: no column beside the keys holds numbers or booleans, or has "
+                f"an aggregation. The columns are: {', '.join(list(table.types)[:40])}."
+            )
+        source = select_source(table, grouping, self.inputs(measures, table, {}))
+        return Plan(source, grouping, measures, confidence=self.options.confidence, describes_columns=True)

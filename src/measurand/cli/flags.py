@@ -1,0 +1,57 @@
+"""Click options made from the one declaration of each."""
+
+import dataclasses
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import click
+
+from measurand import options
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _gathered(field: "dataclasses.Field[Any]") -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """Click would keep the last of a repeated flag without a word."""
+
+    def gather(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> Any:
+        parse = field.metadata["parse"]
+        if not values or parse in (options.name_lists, options.several):
+            return values or None
+        if parse is options.names:
+            return ",".join(values)
+        if len(set(values)) > 1:
+            raise click.BadParameter("it is given twice. Give it once.")
+        return values[0]
+
+    return gather
+
+
+def flags(
+    declared: type[options.Options], only: Collection[str] | None = None
+) -> Callable[[Command], Command]:
+    """A flag that is not given arrives as None."""
+
+    def decorate(command: Command) -> Command:
+        shared = {field.name for field in dataclasses.fields(options.Options)}
+        own_first = sorted(dataclasses.fields(declared), key=lambda field: field.name in shared)
+        for field in reversed(own_first):
+            if only is not None and field.name not in only:
+                continue
+            names = [options.flag(field.name), *(["-o"] if field.name == "output" else [])]
+            about = field.metadata["about"] + (f" Default: {field.default}." if field.default else "")
+            if field.metadata["parse"] is options.switch:
+                add = click.option(*names, is_flag=True, default=None, help=about)
+            else:
+                metavar = field.metadata["metavar"]
+                add = click.option(
+                    *names, metavar=metavar, multiple=True, callback=_gathered(field), help=about
+                )
+            command = add(command)
+        return command
+
+    return decorate
+
+
+files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
+output_flags = flags(options.Options, ("format", "output"))

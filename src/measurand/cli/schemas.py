@@ -1,0 +1,100 @@
+"""Commands about declarations."""
+
+from typing import Any
+
+import click
+
+from measurand.cli.flags import files, flags, output_flags
+from measurand.errors import UsageError
+from measurand.options import Options, flag, names
+
+
+@click.command()
+@files
+@flags(Options, ("schema", "path_keys", "encoding", "sheet"))
+def validate(files: tuple[str, ...], **given: Any) -> None:
+    """Check rows against schemas, and store nothing.
+
+    \b
+    Example:
+      measurand validate results.csv --schema metrics.yaml
+    """
+    from measurand.analysis.validate import validate as check
+
+    options = Options.parsed(given)
+    rows = check(list(files), options.pop("schema", ()), **options)
+    click.echo(f"{rows:,} {'row is' if rows == 1 else 'rows are'} valid.")
+
+
+@click.command("compile")
+@click.option(
+    "--to", type=click.Choice(["sql", "pandera"]), default="sql", help="What to print. Default: sql."
+)
+@click.option("--table", metavar="NAME", help="The table that the SQL reads. Default: rows.")
+@click.option("--columns", metavar="A,B", help="The table's columns, for the elements of vector fields.")
+@flags(Options, ("schema", "by", "cluster", "confidence"))
+def compile_(to: str, table: str | None, columns: str | None, **given: Any) -> None:
+    """Print what a schema compiles to.
+
+    \b
+    Example:
+      measurand compile --schema metrics.yaml --to sql --table results --by n
+    """
+    from measurand.schema.load import load_schemas
+
+    options = Options(**Options.parsed(given))
+    schemas = load_schemas(options.schema)
+    if not schemas:
+        raise UsageError("Name what to compile with --schema.")
+    if to == "pandera":
+        from measurand.compile.validator import describe, schema_validator
+
+        for name, value in {**given, "table": table, "columns": columns}.items():
+            if value is not None and name != "schema":
+                raise UsageError(f"{flag(name)} is for --to sql.")
+        click.echo(describe(schema_validator(schemas)))
+        return
+    from measurand.compile.standalone import example_columns, summary_sql
+
+    click.echo(
+        summary_sql(
+            schemas,
+            table or "rows",
+            by=options.by,
+            columns=names(columns) if columns else example_columns(schemas),
+            cluster=options.cluster,
+            confidence=options.confidence,
+        )
+    )
+
+
+@click.command()
+@click.argument("name", required=False)
+@output_flags
+def metrics(name: str | None, **given: Any) -> None:
+    """List the built-in metrics, or show one's declaration.
+
+    NAME is a metric, or a family whose metrics to list.
+
+    \b
+    Example:
+      measurand metrics coverage
+    """
+    import polars as pl
+    import yaml
+
+    from measurand import output
+    from measurand.schema import catalog
+
+    options = Options(**Options.parsed(given))
+    if name is None or name in catalog.family_names():
+        listed = pl.DataFrame(catalog.listing(name), infer_schema_length=None)
+        output.write(listed, format=options.format, path=options.output)
+    elif options.format or options.output:
+        raise UsageError("A declaration prints as YAML. --format and -o are for the list of metrics.")
+    else:
+        declaration = catalog.built_in(name).declaration()
+        click.echo(yaml.safe_dump(declaration, sort_keys=False, default_flow_style=None, width=100), nl=False)
+
+
+COMMANDS = (validate, compile_, metrics)

@@ -1,0 +1,72 @@
+"""Commands that read a store."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from measurand import output
+from measurand.cli.flags import flags, output_flags
+from measurand.errors import UsageError
+from measurand.options import REGROUPING, Options, flag
+
+_LIMITS = ("threads", "memory_limit")
+store_argument = click.argument("db", type=click.Path(path_type=Path))
+
+
+def _printing(db: Path, given: dict[str, Any]) -> Options:
+    options = Options(**Options.parsed({name: given.pop(name) for name in ("format", "output")}))
+    output.resolve_format(options.format, options.output)
+    output.refuse_overwriting(options.output, [db])
+    return options
+
+
+@click.command()
+@store_argument
+@click.argument("name", required=False)
+@flags(Options, (*REGROUPING, "view", *_LIMITS))
+@output_flags
+def show(db: Path, name: str | None, **given: Any) -> None:
+    """List a store's runs, or print one.
+
+    Grouping flags regroup the stored rows, and change nothing in the store.
+
+    \b
+    Example:
+      measurand show study.duckdb trial --subgroup site --view gaps
+    """
+    from measurand.analysis.runs import Store
+
+    options = _printing(db, given)
+    store = Store(db, **{limit: given.pop(limit) for limit in _LIMITS})
+    given = {key: value for key, value in given.items() if value is not None}
+    if name is None:
+        if given:
+            raise UsageError(
+                f"{flag(next(iter(given)))} needs the name of a run. List them with: measurand show {db}"
+            )
+        output.write(store.runs(), format=options.format, path=options.output)
+        return
+    view, run = given.pop("view", None), store.run(name)
+    (run.regroup(**given) if given else run).write(options.output, view=view, format=options.format)
+
+
+@click.command()
+@store_argument
+@click.argument("sql")
+@flags(Options, _LIMITS)
+@output_flags
+def query(db: Path, sql: str, **given: Any) -> None:
+    """Run SQL on a store, read-only.
+
+    \b
+    Example:
+      measurand query study.duckdb "SELECT * FROM trial_summary WHERE metric = 'coverage'"
+    """
+    from measurand.analysis.runs import Store
+
+    options = _printing(db, given)
+    output.write(Store(db, **given).query(sql), format=options.format, path=options.output)
+
+
+COMMANDS = (show, query)

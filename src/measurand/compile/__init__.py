@@ -1,0 +1,1 @@
+"""Pure functions from declarations to Pandera schemas and SQL trees."""

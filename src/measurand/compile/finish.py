@@ -1,0 +1,251 @@
+"""From `results` to what a view shows: intervals, tests and notes."""
+
+import math
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from measurand.compile import distributions
+from measurand.compile.plan import FAILED, Measure, key_column
+from measurand.compile.population import Population
+from measurand.compile.tree import Node, cte, ctes_in, number, own, sql, sql_file, text
+from measurand.schema.formula import averaged
+
+_UNDEFINED_MEAN = "an infinite value leaves this undefined"
+_UNDEFINED_FORMULA = (
+    "the formula has no finite value here: an infinite input, a division by zero or too few rows"
+)
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The last CTE holds the rows, and `columns` says what to show of them."""
+
+    ctes: list[exp.CTE]
+    columns: dict[str, Node]
+
+
+def _scale(measure: Measure) -> str:
+    if measure.field.is_proportion:
+        return "wilson"
+    return "t" if not measure.field.step and averaged(measure.formula) else "link"
+
+
+def _declaration(measure: Measure, position: int, population: Population) -> dict[str, Node]:
+    field = measure.field
+    scale, (low, high), is_normal = _scale(measure), field.bounds, field.is_proportion
+    if population.paired:
+        scale, low, high, is_normal = "t", low - high, high - low, field.paired_test == "z"
+    return {
+        "metric": text(measure.name),
+        "position": exp.convert(position),
+        "scale": text(scale),
+        "declared_low": number(low),
+        "declared_high": number(high),
+        "has_se": exp.convert(field.mcse != "none"),
+        "is_normal": exp.convert(is_normal and not population.plan.grouping.cluster),
+        "counts_failed": exp.convert(FAILED in measure.reads),
+        "min_size": exp.convert(field.min_size or 0),
+        "units": text(field.units),
+        "nominal": number(field.nominal),
+        "direction": text(field.direction),
+        "why_undefined": text(
+            field.undefined or (_UNDEFINED_FORMULA if field.is_computed else _UNDEFINED_MEAN)
+        ),
+    }
+
+
+def _declarations(population: Population) -> exp.CTE:
+    rows = [
+        _declaration(measure, position, population) for position, measure in enumerate(population.measures)
+    ]
+    alias = exp.TableAlias(this=exp.to_identifier("declared"), columns=list(map(exp.to_identifier, rows[0])))
+    values = exp.Values(expressions=[exp.Tuple(expressions=list(row.values())) for row in rows], alias=alias)
+    return cte("declarations", exp.select("*").from_(values, copy=False))
+
+
+def _n_missing(population: Population) -> Node:
+    missing = sql("coalesce(n_rows, 0) - n_used")
+    if population.counts_failures:
+        missing = sql(
+            ":n - coalesce(n_skipped + CASE WHEN counts_failed THEN 0 ELSE n_failed END, 0)", n=missing
+        )
+    if replicates := population.plan.grouping.replicates:
+        template = ":n + CASE WHEN slice = 0 THEN greatest(:replicates - n_rows, 0) ELSE 0 END"
+        missing = sql(template, n=missing, replicates=replicates)
+    return missing
+
+
+def _settled(population: Population) -> list[exp.CTE]:
+    folds = population.across_folds
+    # A fold of one unit has no spread of its own, as in leave-one-out; then only the folds can tell.
+    unknown = "coalesce(fewest_draws < 2 OR NOT raw_variance < :infinity, true) AND n_folds > 1"
+    settle = ctes_in(
+        "stages/settle",
+        is_difference=population.paired,
+        n_units=own("n_units") if population.unit else own("size"),
+        from_folds=sql(unknown, infinity=math.inf) if folds else False,
+        between_folds=sql("between_folds / n_folds") if folds else number(None),
+        n_folds=own("n_folds") if folds else 1,
+        n_missing=_n_missing(population),
+    )
+    return [_declarations(population), *settle]
+
+
+def _limits(name: str, rows: str, confidence: float, prefix: str = "") -> exp.CTE:
+    roles = ("estimate", "variance", "size", "support", "pull", "below", "above", "lower", "upper")
+    names = {role: own(prefix + role) for role in roles}
+
+    def limit(side: int) -> Node:
+        reach = sql(":side * critical * sqrt(:variance)", side=number(side), **names)
+        return sql_file("stages/limit", side=number(side), reach=reach, **names)
+
+    query = sql_file(
+        "stages/limits",
+        rows=own(rows),
+        limit_below=limit(-1),
+        limit_above=limit(1),
+        flat_critical=distributions.normal_critical(confidence),
+        **names,
+    )
+    return cte(name, query)
+
+
+def _with_intervals(population: Population) -> list[exp.CTE]:
+    confidence, df = population.plan.confidence, own("df")
+    critical = ctes_in(
+        "stages/critical",
+        large=distributions.series_from(confidence),
+        newton=distributions.t_newton(confidence, df),
+        series=distributions.t_series(confidence, df),
+    )
+    return [*_settled(population), *critical, _limits("limited", "with_critical", confidence)]
+
+
+def _note(population: Population, special: Node | None = None) -> Node:
+    fold_notes = [
+        sql(
+            "CASE WHEN n_folds BETWEEN 1 AND all_folds - 1 THEN 'undefined in ' "
+            "|| CAST(all_folds - n_folds AS VARCHAR) || ' of ' || CAST(all_folds AS VARCHAR) || ' folds' END"
+        ),
+        sql(
+            "CASE WHEN from_folds THEN 'the folds are tiny, so the standard error is their SD over root K' END"
+        ),
+    ]
+    units = "clusters" if population.plan.grouping.cluster else "pairs" if population.paired else "rows"
+    return sql_file(
+        "stages/note",
+        special=special or text(None),
+        no_rows=text("no id is usable under both methods" if population.paired else "no usable rows"),
+        too_few=text(f"too few {units} for a standard error"),
+        small=text(f"rests on few {units}, so the interval and any test are rough"),
+        fold_notes=fold_notes if population.across_folds else [],
+    )
+
+
+def _adjusted(population: Population) -> list[exp.CTE]:
+    split = population.plan.grouping.split
+    return ctes_in("stages/adjust", split=[key_column(split)] if split else [])
+
+
+def _shown(population: Population, **columns: Node) -> dict[str, Node]:
+    """The long shape that every view shares, with `columns` in place of the usual ones."""
+    plan = population.plan
+    shown = {
+        "metric": own("metric"),
+        "estimate": own("estimate"),
+        plan.error_name: columns.pop("error", sql("sqrt(variance)")),
+        **{name: own(name) for name in ("lower", "upper", "n_used", "n_missing", "units")},
+        "note": _note(population),
+        **columns,
+    }
+    if population.across_folds:
+        shown["n_folds"] = own("n_folds")
+    if population.counts_failures:
+        shown |= {
+            name: sql("CAST(coalesce(:n, 0) AS BIGINT)", n=own(name)) for name in ("n_failed", "n_skipped")
+        }
+    if plan.grouping.cluster:
+        shown["n_clusters"] = sql("coalesce(n_units, 0)")
+    for name in () if population.paired else plan.beside:
+        shown[name] = sql(":total / nullif(:rows, 0)", total=own(f"{name}_total"), rows=own(f"{name}_rows"))
+    return shown
+
+
+def estimates(population: Population) -> Finished:
+    plan = population.plan
+    more: dict[str, Node] = {}
+    if population.across_folds:
+        more["sd"] = sql("sqrt(between_folds)")
+    elif plan.describes_columns:
+        more |= {"sd": own("sd"), "median": sql("nullif(median, :nan)", nan=math.nan)}
+    if plan.describes_columns or any(measure.field.nominal for measure in plan.measures):
+        more["nominal"] = own("nominal")
+    return Finished(_with_intervals(population), _shown(population, **more))
+
+
+def comparison(population: Population) -> Finished:
+    test = ctes_in("stages/test_pairs", two_sided=distributions.t_two_sided(own("t"), own("df")))
+    special = sql(
+        "CASE WHEN is_identical THEN 'the methods do not differ, so there is nothing to test' "
+        "WHEN variance = 0 THEN 'every pair differs alike, so the p-value is the sign test''s' END"
+    )
+    columns = _shown(
+        population,
+        lower=sql("CASE WHEN is_identical THEN 0 ELSE lower END"),
+        upper=sql("CASE WHEN is_identical THEN 0 ELSE upper END"),
+        note=_note(population, special),
+        p_value=own("p_value"),
+        p_adjusted=own("p_adjusted"),
+    )
+    reference = {"reference": sql("(SELECT method FROM reference)")}
+    return Finished([*_with_intervals(population), *test, *_adjusted(population)], reference | columns)
+
+
+def _gap_tests(population: Population) -> list[exp.CTE]:
+    df = own("gap_df")
+    return _settled(population) + ctes_in(
+        "stages/gaps",
+        cell=[key_column(key) for key in population.keys],
+        cross=own("raw_cross") if population.unit else 0,
+        critical=distributions.t_critical(population.plan.confidence, df),
+        two_sided=distributions.t_two_sided(own("t"), df),
+    )
+
+
+def gaps(population: Population) -> Finished:
+    confidence = population.plan.confidence
+    ctes = [
+        *_gap_tests(population),
+        *_adjusted(population),
+        _limits("own_limits", "adjusted", confidence),
+        _limits("both_limits", "own_limits", confidence, prefix="others_"),
+    ]
+    down = sql_file(
+        "stages/gap_reach", own=sql("estimate - lower"), other=sql("others_upper - others_estimate")
+    )
+    up = sql_file(
+        "stages/gap_reach", own=sql("upper - estimate"), other=sql("others_estimate - others_lower")
+    )
+    special = sql(
+        "CASE WHEN gap IS NULL THEN 'no other level is defined' "
+        "WHEN variance IS NOT NULL AND gap_variance IS NULL THEN 'the other levels are too small for a standard error' "
+        "WHEN gap_variance = 0 AND p_value IS NULL THEN 'no variation, so there is nothing to test' END"
+    )
+    columns = _shown(
+        population,
+        estimate=own("gap"),
+        error=sql("sqrt(gap_variance)"),
+        lower=sql("gap - :reach", reach=down),
+        upper=sql("gap + :reach", reach=up),
+        note=_note(population, special),
+        p_value=own("p_value"),
+        p_adjusted=own("p_adjusted"),
+    )
+    return Finished(ctes, columns)
+
+
+def disparity(population: Population) -> Finished:
+    ranges = ctes_in("stages/disparity", cell=[key_column(key) for key in population.keys])
+    names = "metric difference ratio worst_level best_level p_value n_levels n_used n_missing units note"
+    return Finished(_gap_tests(population) + ranges, {name: own(name) for name in names.split()})

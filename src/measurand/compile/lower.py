@@ -1,0 +1,70 @@
+"""Turn a checked formula into SQL that computes in DOUBLE and cannot raise an error."""
+
+import math
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from measurand.compile.plan import input_column
+from measurand.compile.tree import Node, number, sql
+from measurand.schema.formula import CONDITIONS, is_label_comparison
+
+
+def _rebuilt(node: Node, change: Callable[[str, Node], Node]) -> Node:
+    def changed(key: str, value: object) -> object:
+        if isinstance(value, list):
+            return [changed(key, each) for each in value]
+        return change(key, value) if isinstance(value, exp.Expr) else value
+
+    return type(node)(**{key: changed(key, value) for key, value in node.args.items()})
+
+
+def guarded(tree: Node) -> Node:
+    """Older DuckDB raises on the root or logarithm of a negative number; these give NaN."""
+    node = _rebuilt(tree, lambda _, child: guarded(child))
+    if isinstance(node, exp.Sqrt):
+        return sql("power(:x, 0.5e0)", x=node.this)
+    if isinstance(node, exp.Ln):
+        template = "CASE WHEN :x > 0 THEN ln(:x) WHEN :x = 0 THEN :lowest WHEN :x < 0 THEN :nan END"
+        return sql(template, x=node.this, lowest=-math.inf, nan=math.nan)
+    return node
+
+
+def as_number(node: Node, resolve: Callable[[Node], Node | None]) -> Node:
+    """`resolve` gives what stands for a column or an aggregate, and None for any other node."""
+    if resolved := resolve(node):
+        return resolved
+    if isinstance(node, exp.Boolean) or (isinstance(node, exp.Literal) and not node.is_string):
+        return number(float(node.this))
+    if isinstance(node, CONDITIONS):
+        return sql("CAST(:condition AS DOUBLE)", condition=_as_condition(node, resolve))
+
+    def lowered(key: str, child: Node) -> Node:
+        is_simple_case = isinstance(node.parent, exp.Case) and node.parent.this is not None
+        if isinstance(node, exp.If) and key == "this" and not is_simple_case:
+            return _as_condition(child, resolve)
+        return as_number(child, resolve)
+
+    return _rebuilt(node, lowered)
+
+
+def _as_condition(node: Node, resolve: Callable[[Node], Node | None]) -> Node:
+    if isinstance(node, exp.And | exp.Or | exp.Not | exp.Paren):
+        return _rebuilt(node, lambda _, child: _as_condition(child, resolve))
+    if is_label_comparison(node):
+        return _rebuilt(node, lambda _, child: resolve(child) or child.copy())
+    if isinstance(node, CONDITIONS):
+        return _rebuilt(node, lambda _, child: as_number(child, resolve))
+    return sql(":value <> 0", value=as_number(node, resolve))
+
+
+def _input(node: Node) -> Node | None:
+    return input_column(node.name) if isinstance(node, exp.Column) else None
+
+
+def row_value(tree: Node) -> Node:
+    return guarded(as_number(tree, _input))
+
+
+def row_condition(tree: Node) -> Node:
+    return guarded(_as_condition(tree, _input))

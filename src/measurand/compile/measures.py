@@ -1,0 +1,51 @@
+"""Which measures a schema yields on a table, and the inputs that they read."""
+
+from collections.abc import Iterable, Mapping
+
+from sqlglot import exp
+
+from measurand.compile.plan import FAILED, Measure
+from measurand.compile.source import Table
+from measurand.compile.tree import Node
+from measurand.errors import InputError
+from measurand.schema.formula import is_label_comparison
+from measurand.schema.metric import Schema
+
+
+def computed_measures(schema: Schema) -> list[Measure]:
+    return [Measure(name, field) for name, field in schema.computed_fields.items()]
+
+
+def measures_of(schema: Schema, table: Table) -> list[Measure]:
+    """Text and fields with aggregation `none` are stored but never summarised."""
+    stored = [
+        Measure(name, field)
+        for name, field in schema.fields_of(table.types).items()
+        if field.aggregation != "none" and table.is_numeric(name)
+    ]
+    return stored + computed_measures(schema)
+
+
+def inputs_of(measures: Iterable[Measure], table: Table, given: Mapping[str, Node]) -> dict[str, Node]:
+    """What the measures read: from `given`, or else the table's column of that name."""
+    inputs = dict(given)
+    for measure in measures:
+        for name in measure.reads:
+            if name not in inputs and name != FAILED:
+                inputs[name] = table.number(name) if table.is_numeric(name) else table.column(name)
+    return inputs
+
+
+def check_comparisons(measure: Measure, is_numeric: Mapping[str, bool]) -> None:
+    """Refuse a formula that would compute with text, or compare it with numbers."""
+    for column in (column for tree in measure.field.trees for column in tree.find_all(exp.Column)):
+        sides = (
+            column.parent.iter_expressions() if column.parent and is_label_comparison(column.parent) else ()
+        )
+        expected = {not side.is_string and is_numeric[side.name] for side in sides} or {True}
+        if expected != {is_numeric[column.name]}:
+            holds = "numbers" if is_numeric[column.name] else "text"
+            raise InputError(
+                f"The formula of {measure.name!r} mixes text and numbers: {column.name!r} holds {holds}. "
+                "Compare text with quoted text, as in label = 'cat', and numbers with numbers."
+            )

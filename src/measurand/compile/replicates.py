@@ -1,0 +1,66 @@
+"""The source of `performance`: which replicates count, and each one's interval."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from measurand.compile import distributions
+from measurand.compile.plan import FAILED, Grouping, input_column, key_column
+from measurand.compile.tree import Node, cte, ctes_in, named, own, same, sql, union_all, with_ctes
+
+
+def _keep_only(name: str, rows: str, columns: Sequence[str], condition: Node) -> exp.CTE:
+    """The other rows stay, with NULL inputs, so that they count as missing."""
+    selected = [
+        sql("CASE WHEN :keep THEN :x END AS :x", keep=condition, x=own(column))
+        if column.startswith("in_") and column != input_column(FAILED).name
+        else own(column)
+        for column in columns
+    ]
+    return cte(
+        name, sql("SELECT :selected FROM :rows", selected=selected, rows=own(rows)), materialized=False
+    )
+
+
+def replicate_source(
+    parameters: Sequence[Node], grouping: Grouping, *, nominal: float, complete_cases: bool, common: bool
+) -> Node:
+    """`parameters` holds one `select_source` for each parameter of a wide table, or else just one."""
+    first = parameters[0]
+    assert isinstance(first, exp.Select)
+    columns = first.named_selects
+    ctes = [cte("given", union_all(parameters), materialized=False)]
+    if complete_cases:
+        needed = ["in_estimate", *(["in_se"] if "in_se" in columns else ["in_lower", "in_upper"])]
+        complete = exp.and_(*(sql(":x IS NOT NULL", x=own(name)) for name in needed))
+        ctes.append(_keep_only("complete", "given", columns, complete))
+    if common:
+        assert grouping.method
+        cell = grouping.key_columns(grouping.method)
+        ctes += ctes_in(
+            "stages/common_replicates",
+            rows=own(ctes[-1].alias),
+            cell=cell,
+            method=key_column(grouping.method),
+            same_cell=same(cell, "replicates", "methods"),
+            same_replicate=same([*cell, own("id")], "replicates", "finishers"),
+        )
+        ctes.append(_keep_only("common", "marked", columns, own("is_common")))
+    critical: Node | float = distributions.normal_critical(nominal)
+    if "in_df" in columns:
+        critical = own("critical")
+        ctes += ctes_in(
+            "stages/t_intervals",
+            rows=own(ctes[-1].alias),
+            large=distributions.series_from(nominal),
+            newton=distributions.t_newton(nominal, own("df")),
+            series=distributions.t_series(nominal, own("in_df")),
+        )
+    limits = [
+        named(sql("in_estimate - :critical * in_se", critical=critical), own("in_lower")),
+        named(sql("in_estimate + :critical * in_se", critical=critical), own("in_upper")),
+    ]
+    from_se = "in_se" in columns and "in_lower" not in columns
+    return with_ctes(
+        ctes, sql("SELECT *, :limits FROM :rows", limits=limits if from_se else [], rows=own(ctes[-1].alias))
+    )

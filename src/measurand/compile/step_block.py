@@ -1,0 +1,80 @@
+"""A named step of `sql/steps/` as a block.
+
+A step reads `cases(g, id, unit, weight, its inputs...)`, which has no NULL input. For each of its outputs,
+say `auroc`, its `estimates` has `auroc` and may have `auroc_size` and `auroc_note`, beside one `n_used`;
+its `influences` has `auroc`; and it may have a quicker `variances` with `auroc_variance`. A step whose
+influences carry `weight` may be given runs of like rows.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+from sqlglot import exp
+
+from measurand.compile.block import Block, Output, all_present, plain_variances
+from measurand.compile.lower import as_number, guarded, row_value
+from measurand.compile.plan import Measure
+from measurand.compile.population import Population
+from measurand.compile.tree import Node, cte, ctes_in, named, own, sql
+from measurand.schema.formula import parse_formula
+
+
+def step_name(measure: Measure) -> str:
+    return (measure.field.step or "").partition(".")[0]
+
+
+@cache
+def _step(name: str) -> dict[str, exp.CTE]:
+    return {each.alias: each for each in ctes_in(f"steps/{name}")}
+
+
+def compares_methods(measure: Measure) -> bool:
+    """Whether the measure is itself a comparison with the reference method."""
+    ctes = _step(step_name(measure)).values() if measure.field.step else ()
+    return any(table.name == "baselines" for each in ctes for table in each.find_all(exp.Table))
+
+
+def _output(measure: Measure, columns: Sequence[str], *, normal_mcse: bool) -> Output:
+    name = (measure.field.step or "").partition(".")[2] or "value"
+    variance = None
+    if normal_mcse and measure.field.normal_mcse:
+        tree = parse_formula(measure.field.normal_mcse, on_rows=True, smooth=False)
+        mcse = as_number(tree, lambda node: node.copy() if isinstance(node, exp.Column) else None)
+        variance = sql("power(:mcse, 2)", mcse=guarded(mcse))
+    elif measure.field.mcse == "binomial":
+        variance = sql(":p * (1 - :p) / n_used", p=own(name))
+    return Output(
+        measure=measure,
+        influence=own(name),
+        estimate=own(name),
+        n_used=own("n_used"),
+        size=own(f"{name}_size" if f"{name}_size" in columns else "n_used"),
+        magnitude=sql("abs(:estimate)", estimate=own(name)),
+        variance=variance,
+        remark=own(f"{name}_note") if f"{name}_note" in columns else None,
+    )
+
+
+def step_block(name: str, measures: Sequence[Measure], population: Population) -> Block:
+    """`measures` share one step and its inputs."""
+    first = measures[0]
+    step = _step(step_name(first))
+    columns = step["estimates"].this.named_selects
+    outputs = [_output(measure, columns, normal_mcse=population.plan.normal_mcse) for measure in measures]
+    weighted = "weight" in step["influences"].this.named_selects and population.can_count(first.reads)
+    inputs: list[Node] = [
+        named(row_value(parse_formula(text, on_rows=True)), own(role))
+        for role, text in first.field.step_inputs.items()
+    ]
+    cases = sql(
+        "SELECT g, NULL AS unit, weight, :inputs FROM counted WHERE :present"
+        if weighted
+        else "SELECT g, unit, 1 AS weight, :id, :inputs FROM scored WHERE :present",
+        id=[own("id")] if compares_methods(first) else [],
+        inputs=inputs,
+        present=all_present(first.reads),
+    )
+    ctes = [cte("cases", cases, materialized=False), *step.values()]
+    if "variances" not in step:
+        ctes.append(cte("variances", plain_variances(outputs, weighted=weighted)))
+    return Block(name, ctes, outputs, reads_variances=any(m.field.mcse != "binomial" for m in measures))

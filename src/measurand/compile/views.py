@@ -1,0 +1,150 @@
+"""The views of a run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from measurand.compile import finish
+from measurand.compile.plan import Plan, key_column
+from measurand.compile.population import Population
+from measurand.compile.results import result_ctes
+from measurand.compile.step_block import compares_methods
+from measurand.compile.tree import Node, column, identifier, named, own, sql, with_ctes
+from measurand.errors import UsageError
+
+
+@dataclass(frozen=True)
+class _Kind:
+    about: str
+    finish: Callable[[Population], finish.Finished]
+    needs: str = ""
+
+
+VIEWS = {
+    "summary": _Kind("One row for each cell and metric.", finish.estimates),
+    "subgroups": _Kind(
+        "Each metric overall and in each level of each subgroup.", finish.estimates, "--subgroup"
+    ),
+    "gaps": _Kind("Each level minus the size-weighted mean of the other levels.", finish.gaps, "--subgroup"),
+    "disparity": _Kind("How far each subgroup's levels lie apart.", finish.disparity, "--subgroup"),
+    "comparison": _Kind(
+        "Each method minus the reference, on the ids that they share.",
+        finish.comparison,
+        "--method, and --id to pair the methods' rows",
+    ),
+    "folds": _Kind("The mean of the folds' estimates.", finish.estimates, "a fold column or path key"),
+}
+
+COLUMNS = {
+    "subgroup": "The subgroup's column or columns, or 'overall'.",
+    "level": "The subgroup's value; NULL overall, and for rows that lack one.",
+    "reference": "The method that is subtracted.",
+    "metric": "The metric's name.",
+    "estimate": "The value; NULL where it is undefined, with the reason in note.",
+    "mcse": "The Monte Carlo standard error of the estimate.",
+    "se": "The standard error of the estimate.",
+    "lower": "The lower confidence limit.",
+    "upper": "The upper confidence limit.",
+    "n_used": "Rows that the estimate rests on.",
+    "n_missing": "Rows that lack a value the metric needs, lack a partner, or are absent.",
+    "units": "The declared units.",
+    "note": "Why a number is NULL, or how far to trust it.",
+    "sd": "The sample standard deviation of the rows or, across folds, of the folds' estimates.",
+    "median": "The median of the rows.",
+    "nominal": "The value that the metric should have.",
+    "p_value": "Two-sided, against no difference.",
+    "p_adjusted": "Benjamini-Hochberg over the whole view, within each split.",
+    "n_failed": "Rows whose status is neither success nor skipped.",
+    "n_skipped": "Rows whose status is skipped.",
+    "n_clusters": "Clusters that the estimate rests on.",
+    "n_folds": "Folds in which the metric is defined.",
+    "prevalence": "The share of rows whose truth is the positive class.",
+    "difference": "The largest level's estimate minus the smallest's.",
+    "ratio": "The smallest level's estimate over the largest's.",
+    "worst_level": "The level that does worst, by the metric's direction.",
+    "best_level": "The level that does best, by the metric's direction.",
+    "n_levels": "Levels in which the metric is defined.",
+}
+
+
+@dataclass(frozen=True)
+class View:
+    """`keys` maps each key to its result column, and `comments` describes every column."""
+
+    name: str
+    about: str
+    query: Node
+    keys: dict[str, str]
+    comments: dict[str, str]
+
+    @property
+    def case_twins(self) -> dict[str, str]:
+        """Keys that took a suffix only because SQL cannot tell `N` from `n`. A frame can."""
+        plain = {key.lower() for key, label in self.keys.items() if key == label}
+        return {label: key for key, label in self.keys.items() if key != label and key.lower() in plain}
+
+
+def view_names(plan: Plan) -> list[str]:
+    grouping = plan.grouping
+    comparable = grouping.pairs_methods and not all(map(compares_methods, plan.measures))
+    has = {"summary": True, "comparison": comparable, "folds": bool(grouping.fold)}
+    return [name for name in VIEWS if has.get(name, bool(grouping.subgroups))]
+
+
+def default_view(plan: Plan) -> str:
+    return "folds" if plan.grouping.fold else "subgroups" if plan.grouping.subgroups else "summary"
+
+
+def check_view(plan: Plan, name: str) -> None:
+    if name not in view_names(plan):
+        why = (
+            f"The view {name!r} needs {VIEWS[name].needs}."
+            if name in VIEWS
+            else f"There is no view {name!r}."
+        )
+        raise UsageError(f"{why} This run has: {', '.join(view_names(plan))}.")
+
+
+def _key_names(keys: list[str], result_columns: list[str]) -> dict[str, str]:
+    taken = set(result_columns)
+    names = {}
+    for key in keys:
+        name = key
+        while name.lower() in taken:
+            name += "_key"
+        taken.add(name.lower())
+        names[key] = name
+    return names
+
+
+def compile_view(plan: Plan, name: str) -> View:
+    check_view(plan, name)
+    grouping = plan.grouping
+    paired = name == "comparison"
+    population = Population(
+        plan,
+        tuple(measure for measure in plan.measures if not (paired and compares_methods(measure))),
+        paired=paired,
+        across_folds=bool(grouping.fold) and name not in ("summary", "subgroups"),
+        across_levels=name in ("gaps", "disparity"),
+    )
+    slices = grouping.slices[population.across_levels : 1 if name == "summary" else None]
+    finished = VIEWS[name].finish(population)
+    labels = ["subgroup", "level"][: 1 if name == "disparity" else 2] if slices[-1].columns else []
+    columns = {label: own(label) for label in labels} | finished.columns
+    keys = _key_names(population.keys, list(columns))
+    last = finished.ctes[-1].alias
+    order = [*map(key_column, keys), own("slice"), own("target"), own("position")]
+    query = sql(
+        "SELECT :keys, :columns FROM :rows ORDER BY :order",
+        keys=[exp.Alias(this=key_column(key), alias=identifier(label)) for key, label in keys.items()],
+        columns=[named(value, own(label)) for label, value in columns.items()],
+        rows=own(last),
+        order=[column(each.name, last) for each in order],
+    )
+    comments = dict.fromkeys(keys.values(), "A key of the cell.") | {
+        label: COLUMNS[label] for label in columns
+    }
+    ctes = [*result_ctes(population, slices), *finished.ctes]
+    return View(name, VIEWS[name].about, with_ctes(ctes, query), keys, comments)

@@ -1,0 +1,276 @@
+"""Every option, declared once. Flags, keywords and the keys of `--config` all come from here."""
+
+import csv
+import dataclasses
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from measurand.errors import UsageError
+from measurand.output.formats import FORMATS
+
+# What can change when stored rows are shown again.
+REGROUPING = ("by", "subgroup", "method", "reference", "id", "cluster", "metric", "schema", "confidence")
+
+
+def word(value: object) -> str:
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise ValueError("give one name or value")
+    return str(value).strip()
+
+
+def names(value: object) -> tuple[str, ...]:
+    """`a,b` or a list. A name that holds a comma is quoted, as in CSV."""
+    if isinstance(value, str):
+        value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [""])
+    return tuple(word(each) for each in (value if isinstance(value, Iterable) else [value]))
+
+
+def name_lists(value: object) -> tuple[tuple[str, ...], ...]:
+    return tuple(dict.fromkeys(names(each) for each in several(value)))
+
+
+def several(value: object) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def real(value: Any) -> float:
+    try:
+        if math.isfinite(float(value)):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError("give a finite number")
+
+
+def level(value: object) -> float:
+    if not isinstance(value, str | float) or not 0.01 <= real(value) <= 0.999999:
+        raise UsageError(f"{value!r} is no level of an interval. Give a share such as 0.95.")
+    return real(value)
+
+
+def whole(least: int) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", str(value)) or int(str(value)) < least:
+            raise ValueError(f"give a whole number from {least} up")
+        return int(str(value))
+
+    return parse
+
+
+def switch(value: object) -> bool:
+    if str(value).lower() not in ("true", "false", "yes", "no", "on", "off"):
+        raise ValueError("give true or false")
+    return str(value).lower() in ("true", "yes", "on")
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value):
+        raise ValueError("give a path")
+    return Path(value).expanduser()
+
+
+def one_of(*allowed: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if value not in allowed:
+            raise ValueError(f"give one of {', '.join(allowed)}")
+        return str(value)
+
+    return parse
+
+
+def size_in_bytes(value: object) -> int:
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([MGT])I?B?", str(value).upper())
+    if not match:
+        raise ValueError("give a size such as 4GB or 800MB")
+    return int(float(match[1]) * 1000 ** (2 + "MGT".index(match[2])))
+
+
+def truth_value(value: object) -> float | str | dict[str, float]:
+    """A number, a column, or a number for each parameter."""
+    if isinstance(value, str) and "=" in value:
+        value = dict(pair.rpartition("=")[::2] for pair in names(value))
+    if isinstance(value, Mapping):
+        return {word(name): real(number) for name, number in value.items()}
+    try:
+        return real(value)
+    except ValueError:
+        return word(value)
+
+
+def option(
+    parse: Callable[[Any], Any], metavar: str, about: str, default: Any = None, *, defines_run: bool = True
+) -> Any:
+    """`defines_run` is false for what may differ between two loads of one run."""
+    metadata = {"parse": parse, "metavar": metavar, "about": about, "defines_run": defines_run}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def setting(parse: Callable[[Any], Any], metavar: str, about: str, default: Any = None) -> Any:
+    return option(parse, metavar, about, default, defines_run=False)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What `summarize` takes, and `performance` and `evaluate` with it."""
+
+    by: tuple[str, ...] = option(names, "A,B", "One result cell for each combination of these columns.", ())
+    subgroup: tuple[tuple[str, ...], ...] = option(
+        name_lists, "A[,B]", "Also each level of this column, or of this intersection. Repeatable.", ()
+    )
+    method: str | None = option(word, "COL", "The methods under comparison: a key, like --by.")
+    reference: str | None = option(word, "VALUE", "The method to compare with. Default: the first, sorted.")
+    id: tuple[str, ...] = option(names, "COL[,COL]", "The replicate or sample. It pairs the methods.", ())
+    cluster: str | None = option(
+        word, "COL|none", "Rows that share this value are dependent. Default: patient_id, if there is one."
+    )
+    status: str | None = option(word, "COL", "Count a row only where this is 'success' or true.")
+    success: str | None = option(word, "VALUE", "Another word for success in --status.")
+    schema: tuple[Any, ...] = setting(
+        several, "SCHEMA", "A YAML file, a folder or a built-in. Repeatable.", ()
+    )
+    metric: tuple[str, ...] = option(names, "A,B|all", "Only these metrics.", ())
+    confidence: float = option(level, "LEVEL", "Level of the reported intervals.", 0.95)
+
+    path_keys: str | None = option(word, "PATTERN", "Keys in the path, as in '{model}/fold_{fold}.csv'.")
+    encoding: str = setting(word, "NAME", "Encoding of text files.", "utf-8")
+    sheet: str | None = setting(word, "NAME", "The sheet to read from a workbook.")
+
+    db: Path | None = setting(path, "PATH", "Keep the run in this DuckDB file.")
+    name: str | None = setting(word, "NAME", "The run's name. Default: the first file's stem.")
+    append: bool = setting(switch, "", "Add these rows to the stored run.", False)
+    replace: bool = setting(switch, "", "Replace the stored run.", False)
+
+    view: str | None = setting(word, "VIEW", "summary, subgroups, gaps, disparity, comparison or folds.")
+    format: str | None = setting(one_of(*FORMATS), "|".join(FORMATS), "How to print the result.")
+    output: Path | None = setting(path, "FILE", "Write to this file, in the format of its extension.")
+
+    engine: str = setting(one_of("duckdb"), "duckdb", "Where the SQL runs.", "duckdb")
+    threads: int | None = setting(whole(1), "N", "Threads for SQL. Default: all cores.")
+    memory_limit: int | None = setting(size_in_bytes, "SIZE", "Spill to disk to stay within this, as in 4GB.")
+    config: Path | None = setting(path, "FILE", "These options as YAML. Flags win.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From flags or keywords, over what their `config` file holds. None means not given."""
+        values = cls.parsed(given)
+        if config := values.get("config"):
+            values = cls._read_config(config) | values
+        options = cls(**values)
+        options.check()
+        return options
+
+    @classmethod
+    def parsed(cls, given: Mapping[str, Any], source: str = "") -> dict[str, Any]:
+        from measurand.declared import choices
+
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        values = {}
+        for key, value in given.items():
+            name = str(key).replace("-", "_")
+            if name not in fields:
+                raise UsageError(f"{source}There is no option {key!r}. {choices(name, fields, 99)}")
+            try:
+                if value is not None:
+                    values[name] = fields[name].metadata["parse"](value)
+            except (ValueError, csv.Error) as failure:
+                raise UsageError(f"{source}{flag(name)} cannot be {repr(value)[:80]}: {failure}.") from None
+            except UsageError as failure:
+                raise UsageError(f"{source}{flag(name)}: {failure}") from None
+        return values
+
+    @classmethod
+    def _read_config(cls, config: Path) -> dict[str, Any]:
+        from measurand.declared import read_yaml
+
+        content = read_yaml(config, UsageError)
+        if not isinstance(content, dict) or "config" in content:
+            raise UsageError(
+                f"{config} must map options to values, as in `by: [n]`, and name no other config."
+            )
+        return cls.parsed(cls.from_config(content), f"{config}: ")
+
+    @classmethod
+    def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content
+
+    def definition(self) -> dict[str, Any]:
+        """The options that make a run what it is, where they differ from their defaults."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.metadata["defines_run"] and getattr(self, field.name) != field.default
+        }
+
+    def needs(self, name: str, *others: str) -> None:
+        """Refuse an option that would have no effect without one of `others`."""
+
+        def is_given(each: str) -> bool:
+            value = getattr(self, each)
+            return value is not None and value is not False and value != ()
+
+        if is_given(name) and not any(map(is_given, others)):
+            raise UsageError(f"{flag(name)} needs {' or '.join(map(flag, others))}.")
+
+    def check(self) -> None:
+        self.needs("reference", "method")
+        self.needs("success", "status")
+        self.needs("append", "db")
+        self.needs("replace", "db")
+        if self.append and self.replace:
+            raise UsageError("Give --append or --replace, not both.")
+        if len(self.id) > 1 and not self.cluster:
+            raise UsageError(
+                f"The id has several columns, so its rows may depend on each other. Add --cluster {self.id[0]} "
+                "(or whichever column they share), or --cluster none if they are independent."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerformanceOptions(Options):
+    estimate: str | None = option(word, "COL", "The estimates, or a vector field of them. Required.")
+    se: str | None = option(word, "COL", "Their standard errors.")
+    truth: float | str | dict[str, float] | None = option(
+        truth_value, "NUMBER|COL|P=V,..", "The true value, its column, or one for each parameter."
+    )
+    parameter: str | None = option(word, "COL", "Which parameter a row estimates.")
+    lower: str | None = option(word, "COL", "The simulated intervals' lower limits.")
+    upper: str | None = option(word, "COL", "The simulated intervals' upper limits.")
+    df: str | None = option(word, "COL", "Degrees of freedom, for t intervals from --se.")
+    nominal: float | None = option(level, "LEVEL", "Level of the simulated intervals. Default: 0.95.")
+    null: float | None = option(real, "NUMBER", "The value that power tests against. Default: 0.")
+    mcse: str = option(
+        one_of("delta", "normal"),
+        "delta|normal",
+        "'normal' gives the published MCSEs of the SE measures.",
+        "delta",
+    )
+    replicates: int | None = option(
+        whole(1), "N", "Replicates a cell should have; absent ones count as missing."
+    )
+    complete_cases: bool = option(switch, "", "Drop a replicate that lacks its SE from every measure.", False)
+    common_replicates: bool = option(switch, "", "Keep only replicates that every method finished.", False)
+
+    def check(self) -> None:
+        super().check()
+        if not self.estimate:
+            raise UsageError("Name the column of estimates with --estimate.")
+        self.needs("lower", "upper")
+        self.needs("upper", "lower")
+        self.needs("df", "se")
+        for name in ("nominal", "null", "complete_cases"):
+            self.needs(name, "se", "lower")
+        self.needs("common_replicates", "method")
+        self.needs("common_replicates", "id")
+        if self.df and self.lower:
+            raise UsageError(
+                "--df builds intervals from --se, and --lower and --upper give them. Keep one way."
+            )

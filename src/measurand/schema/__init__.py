@@ -1,0 +1,1 @@
+"""Declarations: load, check and flatten them."""

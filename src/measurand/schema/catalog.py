@@ -1,0 +1,83 @@
+"""The built-in metrics: one folder of `schemas/` for each family."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from measurand import bundled
+from measurand.declared import choices, read_yaml
+from measurand.errors import SchemaError
+from measurand.schema.field import Field
+from measurand.schema.metric import Schema
+
+_FAMILY_FILE = "_family.yaml"
+
+
+@dataclass(frozen=True)
+class Family:
+    """Metrics that read the same inputs. `homes` maps each to its file, which may be another family's."""
+
+    name: str
+    inputs: dict[str, Field]
+    homes: dict[str, str]
+    defaults: tuple[str, ...]
+
+    def metric(self, name: str) -> Schema:
+        if name not in self.homes:
+            raise SchemaError(f"{name!r} is not a metric of {self.name}. {choices(name, self.homes)}")
+        return _read_metric(self.homes[name])
+
+
+@cache
+def _read_metric(home: str) -> Schema:
+    return Schema(**read_yaml(bundled.SCHEMAS / f"{home}.yaml", SchemaError))
+
+
+def family_names() -> list[str]:
+    return sorted(path.parent.name for path in bundled.SCHEMAS.glob(f"*/{_FAMILY_FILE}"))
+
+
+@cache
+def family(name: str) -> Family:
+    declared = read_yaml(bundled.SCHEMAS / name / _FAMILY_FILE, SchemaError)
+    homes = [home if "/" in home else f"{name}/{home}" for home in declared["metrics"]]
+    return Family(
+        name=name,
+        inputs={role: Field(**field) for role, field in declared.get("inputs", {}).items()},
+        homes={home.partition("/")[2]: home for home in homes},
+        defaults=tuple(declared.get("defaults", ())),
+    )
+
+
+def built_in(name: str) -> Schema:
+    """The metric called `rmse` or, where several families have one, `regression/rmse`."""
+    folder, _, metric = name.rpartition("/")
+    families = [family(each) for each in family_names()]
+    found = {f.homes[metric] for f in families if metric in f.homes and folder in ("", f.name)}
+    if len(found) > 1:
+        raise SchemaError(f"Several families have {name!r}. Name one of: {', '.join(sorted(found))}.")
+    if not found:
+        known = sorted({each for f in families for each in f.homes})
+        raise SchemaError(
+            f"There is no file, folder or built-in metric {name!r}. {choices(metric, known, 99)}"
+        )
+    return _read_metric(found.pop())
+
+
+def listing(only: str | None = None) -> list[dict[str, object]]:
+    """One record for each built-in metric."""
+    records: list[dict[str, object]] = []
+    for name in [only] if only else family_names():
+        for metric in map(family(name).metric, family(name).homes):
+            main = metric.fields.get("value") or next(iter(metric.fields.values()))
+            records.append(
+                {
+                    "family": name,
+                    "metric": metric.name,
+                    "default": metric.name in family(name).defaults,
+                    "range": "[{:g}, {:g}]".format(*main.bounds),
+                    "direction": main.direction,
+                    "units": main.units,
+                    "description": metric.description,
+                }
+            )
+    return records

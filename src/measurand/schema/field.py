@@ -1,0 +1,182 @@
+"""One field of a metric: what it holds, and how it is summarised."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from sqlglot import exp
+
+from measurand import bundled
+from measurand.declared import choices
+from measurand.schema.formula import CONDITIONS, averaged, columns_of, parse_formula
+
+Role = Literal["estimate", "binary", "count", "diagnostic", "rank", "artifact"]
+Aggregation = Literal["mean", "proportion", "none", "formula"]
+Mcse = Literal["sd", "binomial", "none", "delta"]
+Name = Annotated[str, pydantic.StringConstraints(min_length=1)]
+
+# The first of each is the default.
+_AGGREGATIONS: dict[Role, tuple[Aggregation, ...]] = {
+    "estimate": ("mean", "none", "formula"),
+    "binary": ("proportion", "mean", "none"),
+    "count": ("none", "mean", "formula"),
+    "diagnostic": ("mean", "proportion", "none", "formula"),
+    "rank": ("none", "mean"),
+    "artifact": ("none",),
+}
+_MCSES: dict[Aggregation, tuple[Mcse, ...]] = {
+    "mean": ("sd", "delta", "none"),
+    "proportion": ("binomial", "sd", "none"),
+    "none": ("none",),
+    "formula": ("delta", "none"),
+}
+_ROLES: dict[Aggregation, Role] = {"proportion": "binary", "none": "diagnostic"}
+
+
+class Field(pydantic.BaseModel):
+    """A field's declaration, with the defaults of its role filled in."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    role: Role = "estimate"
+    aggregation: Aggregation = "mean"
+    mcse: Mcse = "sd"
+    nominal: Annotated[float, pydantic.Field(gt=0, lt=1)] | None = None
+    units: Annotated[str, pydantic.Field(coerce_numbers_to_str=True)] | None = None
+    dimension: Name | None = None
+    description: str | None = None
+    range: tuple[float | None, float | None] | None = None
+    direction: Literal["higher", "lower", "target"] | None = None
+    formula: str | None = None
+    step: str | None = None
+    step_inputs: dict[str, str] = {}
+    normal_mcse: str | None = None
+    size: str | None = None
+    min_size: pydantic.PositiveInt | None = None
+    paired_test: Literal["t", "z"] = "t"
+    undefined: str | None = None
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _expand_shorthand(cls, value: Any) -> Any:
+        return {"aggregation": value} if isinstance(value, str) else {} if value is None else value
+
+    @pydantic.field_validator("formula", "size")
+    @classmethod
+    def _check_formula(cls, text: str | None, info: pydantic.ValidationInfo) -> str | None:
+        if text is not None:
+            parse_formula(text, smooth=info.field_name == "formula")
+        return text
+
+    @pydantic.field_validator("step")
+    @classmethod
+    def _check_step(cls, step: str | None) -> str | None:
+        steps = sorted(path.stem for path in (bundled.SQL / "steps").glob("*.sql"))
+        if step is not None and step.partition(".")[0] not in steps:
+            raise ValueError(f"there is no step {step!r}. {choices(step, steps)}")
+        return step
+
+    @pydantic.field_validator("range")
+    @classmethod
+    def _check_range(cls, limits: tuple[float | None, float | None] | None) -> Any:
+        if limits is None:
+            return None
+        low, high = _bounds(limits)
+        if not low < high:
+            raise ValueError(f"[{low}, {high}] is not allowed. Give the lower limit first.")
+        return (low if math.isfinite(low) else None, high if math.isfinite(high) else None)
+
+    @pydantic.model_validator(mode="after")
+    def _settle(self) -> Self:
+        given = self.model_fields_set
+        # Defaults go into __dict__, so that `model_fields_set` stays what the author wrote.
+        if "role" not in given:
+            self.__dict__["role"] = _ROLES.get(self.aggregation, "estimate")
+        if "aggregation" not in given:
+            is_formula = self.is_computed and self.role != "binary"
+            self.__dict__["aggregation"] = "formula" if is_formula else _AGGREGATIONS[self.role][0]
+        if "mcse" not in given:
+            self.__dict__["mcse"] = _MCSES[self.aggregation][0]
+        if self.aggregation not in _AGGREGATIONS[self.role]:
+            raise ValueError(
+                f"aggregation {self.aggregation!r} contradicts role {self.role!r}. "
+                f"Allowed: {', '.join(_AGGREGATIONS[self.role])}."
+            )
+        if self.mcse not in _MCSES[self.aggregation]:
+            raise ValueError(
+                f"mcse {self.mcse!r} contradicts aggregation {self.aggregation!r}. "
+                f"Allowed: {', '.join(_MCSES[self.aggregation])}."
+            )
+        self._check_computation()
+        return self
+
+    def _check_computation(self) -> None:
+        if self.formula and self.step:
+            raise ValueError("it has both a formula and a step. Keep one.")
+        if not self.is_computed and (self.aggregation == "formula" or self.size or self.normal_mcse):
+            raise ValueError("it needs a formula, such as `formula: avg(cost) / avg(solved)`.")
+        if self.step_inputs and not self.step:
+            raise ValueError("step_inputs needs a step.")
+        if self.is_computed and (self.aggregation == "none" or self.dimension):
+            raise ValueError("a formula gives one summary, so it takes no dimension or aggregation 'none'.")
+        if self.formula and self.aggregation != "formula":
+            row = averaged(parse_formula(self.formula))
+            if row is None or (self.is_proportion and not isinstance(row, (*CONDITIONS, exp.Column))):
+                shape = "avg(condition)" if self.is_proportion else "avg(expression)"
+                raise ValueError(
+                    f"a {self.aggregation}'s formula must be one {shape}. "
+                    "For anything else, use role 'estimate' and aggregation 'formula'."
+                )
+        for text in self.step_inputs.values():
+            parse_formula(text, on_rows=True)
+        if self.normal_mcse:
+            parse_formula(self.normal_mcse, on_rows=bool(self.step), smooth=False)
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is worked out from other columns, and has none of its own."""
+        return bool(self.formula or self.step)
+
+    @property
+    def is_proportion(self) -> bool:
+        return self.aggregation == "proportion"
+
+    @property
+    def is_binary(self) -> bool:
+        return self.role == "binary" or self.is_proportion
+
+    @property
+    def may_be_text(self) -> bool:
+        """Whether nothing that the author wrote promises a number."""
+        given = self.model_fields_set
+        averaged_on_purpose = "aggregation" in given and self.aggregation != "none"
+        open_role = self.role in ("diagnostic", "artifact") or "role" not in given
+        return open_role and not averaged_on_purpose and self.range is None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The declared range, narrowed by what the role allows."""
+        low, high = _bounds(self.range or (None, None))
+        if self.is_binary:
+            return 0.0, 1.0
+        return (max(low, 0.0) if self.role in ("count", "rank") else low), high
+
+    @property
+    def trees(self) -> list[exp.Expr]:
+        """Every formula that reads the rows."""
+        over_rows = [self.size, None if self.step else self.normal_mcse]
+        return [
+            *([parse_formula(self.formula)] if self.formula else []),
+            *(parse_formula(text, smooth=False) for text in over_rows if text),
+            *(parse_formula(text, on_rows=True) for text in self.step_inputs.values()),
+        ]
+
+    @property
+    def reads(self) -> list[str]:
+        """The columns that a row must have to count in this field's formula or step."""
+        return list(dict.fromkeys(name for tree in self.trees for name in columns_of(tree)))
+
+
+def _bounds(limits: tuple[float | None, float | None]) -> tuple[float, float]:
+    low, high = limits
+    return -math.inf if low is None else low, math.inf if high is None else high

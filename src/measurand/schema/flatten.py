@@ -1,0 +1,58 @@
+"""Turn a metric's output into one flat row."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from measurand.errors import InputError
+
+_SHAPES = "A value is a number, a boolean, a text, or a mapping from names to numbers."
+
+
+def _scalar(value: Any) -> Any:
+    """NumPy's scalars as Python's own; anything else as it is."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
+def _is_number(value: Any) -> bool:
+    return value is None or isinstance(value, Real | Decimal)
+
+
+def _named_items(vector: Any, where: str) -> list[tuple[str, Any]]:
+    items = list(vector.items())
+    names = [name for name, _ in items]
+    if not items:
+        raise InputError(f"{where} is empty. {_SHAPES}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InputError(f"{where} has the name {name!r}. Every name must be a text that is not empty.")
+    if len(set(names)) < len(names):
+        raise InputError(f"{where} repeats a name. Give each value a name of its own.")
+    return [(name, _scalar(value)) for name, value in items]
+
+
+def flatten(metric: str, output: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(output, Mapping):
+        kind = type(output).__name__
+        raise InputError(f"The output of {metric!r} is a {kind}. Return a mapping from fields to values.")
+    row = {}
+    for field, value in _named_items(output, f"The output of {metric!r}"):
+        column = f"{metric}__{field}"
+        where = f"Field {field!r} of {metric!r}"
+        if "__" in field:
+            raise InputError(f"{where} holds '__', which separates a field from its elements. Rename it.")
+        if _is_number(value) or isinstance(value, str):
+            row[column] = value
+        elif hasattr(value, "columns") or getattr(value, "ndim", 1) > 1:
+            raise InputError(f"{where} is a table or a matrix. {_SHAPES}")
+        elif not hasattr(value, "items"):
+            kind = "an unnamed vector" if hasattr(value, "__len__") else f"a {type(value).__name__}"
+            raise InputError(f"{where} is {kind}. {_SHAPES}")
+        else:
+            for element, number in _named_items(value, where):
+                if not _is_number(number):
+                    kind = type(number).__name__
+                    raise InputError(f"{where} has a nested {kind} at {element!r}. {_SHAPES}")
+                row[f"{column}__{element}"] = number
+    return row

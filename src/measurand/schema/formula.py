@@ -1,0 +1,111 @@
+"""Parse a formula, and refuse anything but arithmetic on aggregates of the rows."""
+
+from functools import cache
+
+import sqlglot
+from sqlglot import exp
+
+MAX_LENGTH = 2000
+MAX_DEPTH = 60
+MAX_NESTED_LOGS = 3
+
+ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Pow, exp.Neg, exp.Sqrt, exp.Ln, exp.Exp, exp.Abs)
+AGGREGATES = (exp.Avg, exp.Sum, exp.Count, exp.Variance, exp.StddevSamp, exp.Stddev, exp.CovarSamp, exp.Corr)
+EQUALITIES = (exp.EQ, exp.NEQ, exp.In)
+CONDITIONS = (*EQUALITIES, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.And, exp.Or, exp.Not)
+_EXTREMES = (exp.Least, exp.Greatest)
+_ON_ROWS = (*CONDITIONS, *_EXTREMES, exp.Case, exp.If, exp.Sign, exp.Floor, exp.Ceil, exp.Boolean)
+_GRAMMAR = (
+    "A formula is + - * / ^ sqrt ln exp abs over avg, sum, count, var_samp, stddev_samp, covar_samp and "
+    "corr; inside those also comparisons, AND, OR, NOT, IN, BETWEEN, CASE, least, greatest, sign, floor, ceil."
+)
+
+
+def _refusal(node: exp.Expr, why: str) -> ValueError:
+    return ValueError(f"`{node.sql('duckdb')[:80]}` {why}")
+
+
+def _check(node: exp.Expr, *, on_rows: bool, smooth: bool) -> None:
+    if node.depth > MAX_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_DEPTH} deep. Split it into several fields.")
+    children = list(node.iter_expressions())
+    if isinstance(node, exp.Column) and not node.table and not node.is_star:
+        if not on_rows:
+            raise _refusal(node, f"is a column outside an aggregate. Write avg({node.name}).")
+        return
+    if isinstance(node, exp.Literal):
+        if node.is_string and not isinstance(node.parent, EQUALITIES):
+            raise _refusal(node, 'is text, which can only be compared. Quote a column\'s name with "...".')
+        return
+    if isinstance(node, exp.Filter) and isinstance(node.this, AGGREGATES) and not on_rows:
+        _check(node.this, on_rows=False, smooth=smooth)
+        children, on_rows = [node.expression.this], True
+    elif isinstance(node, AGGREGATES):
+        if on_rows:
+            raise _refusal(node, "is an aggregate inside another. For a spread, use var_samp.")
+        if len(children) > (2 if isinstance(node, exp.CovarSamp | exp.Corr) else 1):
+            raise _refusal(node, "has too many arguments.")
+        counts_all = isinstance(node, exp.Count) and node.this == exp.Star()
+        children, on_rows = [] if counts_all else children, True
+    elif not (
+        isinstance(node, (*ARITHMETIC, exp.Paren))
+        or (on_rows and isinstance(node, _ON_ROWS) and not node.args.get("decimals"))
+        or (not smooth and isinstance(node, _EXTREMES))
+    ) or (isinstance(node, exp.In) and not node.expressions):
+        raise _refusal(node, f"is not allowed. {_GRAMMAR}")
+    for child in children:
+        _check(child, on_rows=on_rows, smooth=smooth)
+
+
+def _nested_logs(node: exp.Expr) -> int:
+    return isinstance(node, exp.Ln) + max(map(_nested_logs, node.iter_expressions()), default=0)
+
+
+@cache
+def parse_formula(text: str, *, on_rows: bool = False, smooth: bool = True) -> exp.Expr:
+    """The checked tree, which callers share and must not change. Raises ValueError.
+
+    `on_rows` asks for an expression of one row, and `smooth` for one that can be differentiated.
+    """
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"it is longer than {MAX_LENGTH:,} characters. Split it into several fields.")
+    try:
+        tree = sqlglot.parse_one(text, read="duckdb", into=exp.Condition)
+        _check(tree, on_rows=on_rows, smooth=smooth)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise ValueError(f"{text[:80]!r} is not one well-formed expression. {_GRAMMAR}") from None
+    if _nested_logs(tree) > MAX_NESTED_LOGS:
+        raise ValueError(f"it nests ln more than {MAX_NESTED_LOGS} deep.")
+    for power in tree.find_all(exp.Pow):
+        # SQL binds the minus first and mathematics the power, so either reading could be meant.
+        if isinstance(power.this, exp.Neg | exp.Pow) and ("^" in text or "**" in text):
+            raise ValueError("a sign or power before ^ is ambiguous. Add brackets, as in -(x ^ 2).")
+    if not on_rows and not tree.find(*AGGREGATES):
+        raise ValueError(f"{text!r} has no aggregate. {_GRAMMAR}")
+    return tree
+
+
+def columns_of(tree: exp.Expr) -> list[str]:
+    """
+    >>> columns_of(parse_formula("avg(cost) / avg(solved * cost)"))
+    ['cost', 'solved']
+    """
+    return list(dict.fromkeys(column.name for column in tree.find_all(exp.Column, bfs=False)))
+
+
+def is_label_comparison(node: exp.Expr | None) -> bool:
+    """Whether this tests equality among bare columns and text, which works on words as on numbers."""
+    return isinstance(node, EQUALITIES) and all(
+        isinstance(side, exp.Column) or side.is_string for side in node.iter_expressions()
+    )
+
+
+def numeric_columns_of(tree: exp.Expr) -> set[str]:
+    return {column.name for column in tree.find_all(exp.Column) if not is_label_comparison(column.parent)}
+
+
+def averaged(tree: exp.Expr) -> exp.Expr | None:
+    """The row expression of a formula that is nothing but one average."""
+    tree = tree.unnest()
+    aggregate = tree.this if isinstance(tree, exp.Filter) else tree
+    return aggregate.this.unnest() if isinstance(aggregate, exp.Avg) else None

@@ -1,0 +1,141 @@
+"""What a store says about itself and its runs."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from measurand import __version__, bundled
+from measurand.compile.source import Table
+from measurand.compile.tree import identifier, sql, text, to_text
+from measurand.compile.views import View
+from measurand.errors import StoreError
+from measurand.store.session import Session
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Record:
+    """All that it takes to compile a stored run's views again."""
+
+    name: str
+    command: str
+    options: dict[str, Any]
+    schemas: list[dict[str, Any]]
+    built_ins: list[dict[str, Any]] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    views: list[str] = field(default_factory=list)
+
+    @property
+    def rows(self) -> str:
+        return f"{self.name}_rows"
+
+    def table(self, session: Session, name: str | None = None) -> Table:
+        """The rows as they are now, or another table of the same columns."""
+        original = {stored: given for given, stored in self.renamed.items()}
+        types = {
+            original.get(column, column): kind for column, kind in session.types(name or self.rows).items()
+        }
+        return Table(name or self.rows, types, self.renamed)
+
+
+def create(session: Session) -> None:
+    session.rows((bundled.SQL / "catalog.sql").read_text(encoding="utf-8"))
+    session.rows("INSERT INTO measurand_store VALUES (?)", [FORMAT])
+
+
+def check_format(session: Session, store: str) -> None:
+    objects = session.objects()
+    if "measurand_store" not in objects:
+        holds = "holds other tables" if objects else "is empty"
+        raise StoreError(f"{store} is a DuckDB file that {holds}, not a Measurand store. Name another file.")
+    found = session.value("SELECT max(format) FROM measurand_store")
+    if found != FORMAT:
+        raise StoreError(
+            f"{store} has store format {found}, and this version reads format {FORMAT}. "
+            "It was probably written by a newer Measurand: upgrade to open it."
+        )
+
+
+def run_names(session: Session) -> list[str]:
+    return [name for (name,) in session.rows("SELECT name FROM measurand_runs ORDER BY name")]
+
+
+def find(session: Session, name: str) -> Record | None:
+    query = "SELECT name, command, options, renamed, views FROM measurand_runs WHERE lower(name) = lower(?)"
+    for stored, command, options, renamed, views in session.rows(query, [name]):
+        schemas = session.rows(
+            "SELECT built_in, declaration FROM measurand_schemas WHERE run = ? ORDER BY position", [stored]
+        )
+        declared, built_ins = ([json.loads(d) for kind, d in schemas if kind == k] for k in (False, True))
+        return Record(stored, command, json.loads(options), declared, built_ins, json.loads(renamed), views)
+    return None
+
+
+def save(session: Session, record: Record) -> None:
+    session.rows("DELETE FROM measurand_runs WHERE name = ?", [record.name])
+    session.rows("DELETE FROM measurand_schemas WHERE run = ?", [record.name])
+    now = datetime.now(UTC).replace(tzinfo=None, microsecond=0)
+    described = [record.name, record.command, json.dumps(record.options), json.dumps(record.renamed)]
+    session.rows(
+        "INSERT INTO measurand_runs VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [*described, record.views, __version__, now],
+    )
+    for position, schema in enumerate([*record.schemas, *record.built_ins]):
+        session.rows(
+            "INSERT INTO measurand_schemas VALUES (?, ?, ?, ?, ?)",
+            [record.name, position, schema["name"], position >= len(record.schemas), json.dumps(schema)],
+        )
+
+
+def digests(session: Session, run: str) -> set[str]:
+    return {digest for (digest,) in session.rows("SELECT digest FROM measurand_inputs WHERE run = ?", [run])}
+
+
+def add_digests(session: Session, run: str, inputs: Sequence[tuple[str, str]]) -> None:
+    names, found = [name for name, _ in inputs], [digest for _, digest in inputs]
+    session.rows(
+        "INSERT INTO measurand_inputs SELECT ?, unnest(?::TEXT[]), unnest(?::TEXT[])", [run, names, found]
+    )
+
+
+def drop_views(session: Session, record: Record) -> None:
+    for view in record.views:
+        session.rows(sql("DROP VIEW IF EXISTS :name", name=identifier(f"{record.name}_{view}")))
+
+
+def drop_rows(session: Session, record: Record) -> None:
+    session.rows(sql("DROP TABLE IF EXISTS :name", name=identifier(record.rows)))
+    session.rows("DELETE FROM measurand_inputs WHERE run = ?", [record.name])
+
+
+def create_views(session: Session, run: str, views: Sequence[View]) -> None:
+    for view in views:
+        name = to_text(identifier(f"{run}_{view.name}"))
+        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(view.about))}"] + [
+            f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
+            for column, about in view.comments.items()
+        ]
+        session.rows(";".join([f"CREATE VIEW {name} AS {to_text(view.query)}", *comments]))
+
+
+def refuse_taken(session: Session, names: Sequence[str]) -> None:
+    if taken := sorted(session.objects() & {name.lower() for name in names}):
+        raise StoreError(
+            f"The store already has a table or view called {taken[0]!r} that is not this run's. "
+            "It was left as it is; choose another --name."
+        )
+
+
+def listing(session: Session) -> pl.DataFrame:
+    runs = session.frame(
+        "SELECT name, command, array_to_string(views, ', ') AS views, loaded_at FROM measurand_runs ORDER BY name"
+    )
+    counts = [
+        session.value(sql("SELECT count(*) FROM :rows", rows=identifier(f"{n}_rows"))) for n in runs["name"]
+    ]
+    return runs.insert_column(2, pl.Series("rows", counts, pl.Int64))

@@ -1,0 +1,85 @@
+"""Questions about a table's rows as a whole."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from measurand.compile.source import Table
+from measurand.compile.tree import all_of, sql
+from measurand.store.session import Session
+
+
+def fingerprint(session: Session, table: Table) -> object:
+    """Equal for two tables of the same rows, in any order of rows and columns."""
+    names = sorted(table.types)
+    query = sql(
+        "SELECT count(*), sum(hash(hash(:columns) // 3)) FROM :rows AS stored",
+        columns=[table.column(name) for name in names],
+        rows=table.node,
+    )
+    return [(name, table.types[name]) for name in names], session.rows(query)
+
+
+def first_repeat(
+    session: Session, table: Table, key: Sequence[str], *, unless_same: str | None = None
+) -> tuple[int, tuple[object, ...]] | None:
+    """How many values of `key` repeat, and the first. With `unless_same`, rows that agree there may repeat."""
+    other = table.column(unless_same) if unless_same else None
+    query = sql(
+        "SELECT count(*) OVER (), :key FROM :rows AS stored GROUP BY :key HAVING :repeats ORDER BY :key LIMIT 1",
+        key=[table.column(name) for name in key],
+        rows=table.node,
+        repeats=sql("min(:other) <> max(:other)", other=other) if other else sql("count(*) > 1"),
+    )
+    return next(((count, tuple(values)) for count, *values in session.rows(query)), None)
+
+
+def positions(session: Session, table: Table, key: Sequence[str], values: Sequence[object]) -> list[int]:
+    """Where the first few rows with these values stand, in the order of loading."""
+    matches = all_of(exp.NullSafeEQ(this=table.column(name), expression=exp.Placeholder()) for name in key)
+    query = sql(
+        "SELECT place FROM (SELECT row_number() OVER () - 1 AS place, :matches AS found FROM :rows AS stored) "
+        "WHERE found ORDER BY place LIMIT 3",
+        matches=matches,
+        rows=table.node,
+    )
+    return [place for (place,) in session.rows(query, values)]
+
+
+def levels(session: Session, table: Table, name: str, limit: int = 41) -> list[str]:
+    return values_outside(session, table, name, [], limit)
+
+
+def values_outside(
+    session: Session, table: Table, name: str, known: Sequence[str], limit: int = 1
+) -> list[str]:
+    """The first values of a column that are none of `known`."""
+    value = table.column(name)
+    query = sql(
+        "SELECT CAST(:value AS VARCHAR) FROM :rows AS stored WHERE :value IS NOT NULL AND :unknown "
+        "GROUP BY :value ORDER BY :value LIMIT :limit",
+        value=value,
+        rows=table.node,
+        unknown=all_of(
+            sql(":a IS DISTINCT FROM :b", a=value, b=table.value_like(name, each)) for each in known
+        ),
+        limit=limit,
+    )
+    return [found for (found,) in session.rows(query)]
+
+
+def holds(session: Session, table: Table, name: str, value: str) -> bool:
+    template = "SELECT EXISTS (SELECT 1 FROM :rows AS stored WHERE :a = :b)"
+    return bool(
+        session.value(sql(template, rows=table.node, a=table.column(name), b=table.value_like(name, value)))
+    )
+
+
+def largest_group(session: Session, table: Table, key: Sequence[str]) -> int:
+    template = "SELECT coalesce(max(n), 0) FROM (SELECT count(*) AS n FROM :rows AS stored GROUP BY :key)"
+    return int(session.value(sql(template, rows=table.node, key=[table.column(name) for name in key])))
+
+
+def has_nulls(session: Session, table: Table, name: str) -> bool:
+    template = "SELECT count(*) > count(:value) FROM :rows AS stored"
+    return bool(session.value(sql(template, rows=table.node, value=table.column(name))))

@@ -1,0 +1,122 @@
+"""Open a store, for as short a time as possible: while one process writes, no other can even read."""
+
+import re
+import secrets
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import duckdb
+
+from measurand.errors import StoreError
+from measurand.store import catalog
+from measurand.store.session import Session
+
+LOCK_WAIT_SECONDS = 5.0
+# Of a memory limit, the rest goes to reading and validating batches and to what DuckDB does not count.
+_DUCKDB_SHARE = 0.5
+
+
+def _first_lines(failure: Exception) -> str:
+    return str(failure).split("\n\nLINE")[0].strip()
+
+
+class Database:
+    """A DuckDB file, or memory where `path` is None."""
+
+    def __init__(
+        self, path: Path | None, *, threads: int | None = None, memory_limit: int | None = None
+    ) -> None:
+        self.path = path and path.absolute()
+        self.name = str(path or "memory")
+        self._config: dict[str, str | bool | int | float | list[str]] = {
+            # Older clients refuse DuckDB's newest file format.
+            "storage_compatibility_version": "v1.0.0",
+            "temp_directory": str(Path(tempfile.gettempdir()) / f"measurand-{secrets.token_hex(8)}"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+            **({"threads": threads} if threads else {}),
+            **({"memory_limit": f"{int(memory_limit * _DUCKDB_SHARE)}B"} if memory_limit else {}),
+        }
+        self._memory = None if path else self._configured(duckdb.connect(config=self._config))
+        self._in_use = threading.RLock()
+
+    @staticmethod
+    def _configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        # A store may be someone else's, and its views may hold any SQL.
+        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+        return connection
+
+    def _connect(self, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+        if self._memory:
+            return self._memory.cursor()
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                # The prefix stops DuckDB from taking a CSV or Parquet file for a database in memory.
+                return self._configured(duckdb.connect(f"duckdb:{self.path}", read_only, self._config))
+            except duckdb.Error as failure:
+                is_held = isinstance(failure, duckdb.ConnectionException) or "lock" in re.findall(
+                    r"\w+", str(failure)
+                )
+                if not is_held:
+                    raise StoreError(
+                        f"Cannot open {self.name} as a store: {_first_lines(failure)}\n"
+                        "Check the path. If the file is empty or damaged, restore it or name another."
+                    ) from None
+                if time.monotonic() > deadline:
+                    holder = re.search(r"PID (\d+)", str(failure))
+                    who = f"another process (PID {holder[1]})" if holder else "another connection or process"
+                    raise StoreError(
+                        f"{self.name} is locked: {who} holds it, and did not let go within "
+                        f"{LOCK_WAIT_SECONDS:g} seconds. Close it there or let it finish, then try again."
+                    ) from None
+                time.sleep(0.05)
+
+    @contextmanager
+    def _session(self, *, read_only: bool) -> Iterator[Session]:
+        with self._in_use, closing(self._connect(read_only=read_only)) as connection:
+            session = Session(connection)
+            try:
+                # Closing the connection rolls back whatever was not committed.
+                session.rows("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
+                yield session
+                if not read_only:
+                    session.rows("COMMIT")
+            except RuntimeError as failure:
+                if "interrupted" in str(failure):
+                    raise KeyboardInterrupt from None
+                raise
+            except duckdb.Error as failure:
+                outcome = "" if read_only else "\nNothing was stored."
+                raise StoreError(f"{self.name}: {_first_lines(failure)}{outcome}") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        if self.path and not self.path.is_file():
+            raise StoreError(f"There is no store at {self.name}. Check the path, or make one with --db.")
+        with self._session(read_only=True) as session:
+            if self.path:
+                catalog.check_format(session, self.name)
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction. If the first ever fails, it leaves no file behind."""
+        is_new = bool(self.path and not self.path.exists())
+        with self._session(read_only=False) as session:
+            is_empty = not self._memory and not session.objects()
+            try:
+                if is_empty:
+                    catalog.create(session)
+                if self.path:
+                    catalog.check_format(session, self.name)
+                yield session
+            except BaseException:
+                if self.path and is_new and is_empty:
+                    self.path.unlink(missing_ok=True)  # While we hold the lock, so it is no one else's yet.
+                raise

@@ -1,0 +1,69 @@
+"""An open connection, which speaks SQLGlot trees and Polars frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import duckdb
+import polars as pl
+
+from measurand.compile.tree import Node, identifier, sql, to_text
+
+# Polars drops or garbles these, so they travel as text.
+_AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "VARIANT", "GEOMETRY")
+
+
+class _Stream:
+    """Shows DuckDB only the Arrow stream of a frame; given the frame itself it would need pyarrow."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self._frame = frame
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._frame.__arrow_c_stream__(requested_schema)
+
+
+def _text(statement: str | Node) -> str:
+    return statement if isinstance(statement, str) else to_text(statement)
+
+
+class Session:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self._connection = connection
+
+    def rows(self, statement: str | Node, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
+        return self._connection.execute(_text(statement), parameters).fetchall()
+
+    def value(self, statement: str | Node, parameters: Sequence[object] = ()) -> Any:
+        return self.rows(statement, parameters)[0][0]
+
+    def frame(self, statement: str | Node, parameters: Sequence[object] | None = None) -> pl.DataFrame:
+        relation = self._connection.sql(_text(statement), params=parameters)
+        if relation is None:
+            return pl.DataFrame()
+        awkward = [any(name in str(kind) for name in _AS_TEXT) for kind in relation.types]
+        if any(awkward) or len(set(relation.columns)) < len(awkward):
+            relation = relation.project("*")  # This numbers repeated names.
+            names = [to_text(identifier(name)) for name in relation.columns]
+            casts = (
+                f"CAST({n} AS VARCHAR) AS {n}" if cast else n for n, cast in zip(names, awkward, strict=True)
+            )
+            relation = relation.project(", ".join(casts))
+        return pl.DataFrame(relation)
+
+    def write(self, table: str, frame: pl.DataFrame, *, create: bool) -> None:
+        self._connection.register("measurand_batch", _Stream(frame))
+        template = "CREATE TABLE :name AS SELECT * FROM" if create else "INSERT INTO :name SELECT * FROM"
+        self.rows(sql(f"{template} measurand_batch", name=identifier(table)))
+        self._connection.unregister("measurand_batch")
+
+    def types(self, table: str) -> dict[str, str]:
+        relation = self._connection.sql(to_text(sql("SELECT * FROM :name", name=identifier(table))))
+        return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def objects(self) -> set[str]:
+        """The tables and views that an unqualified name would reach, in lower case."""
+        found = self.rows(
+            "SELECT table_name FROM duckdb_tables() WHERE schema_name = 'main' AND NOT internal UNION ALL "
+            "SELECT view_name FROM duckdb_views() WHERE schema_name = 'main' AND NOT internal"
+        )
+        return {name.lower() for (name,) in found}
