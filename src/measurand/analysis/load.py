@@ -60,6 +60,7 @@ class Load:
         if joined:
             self._refuse_other_definition(joined)
         elif self._is_kept:
+            self._refuse_stray_append()
             if stored:
                 catalog.drop_views(session, stored)
                 catalog.drop_rows(session, stored)
@@ -75,8 +76,11 @@ class Load:
         else:
             self._refuse_other_rows(joined, arrived)
             is_changed = False
-        if joined:
+        if joined and is_changed:
             incoming.discard(session)
+        elif joined:
+            session.undo()
+            self._record = joined
         table = self._record.table(session)
         plan = self._analysis.plan(table)
         if self._options.view:
@@ -86,6 +90,14 @@ class Load:
         if self._is_kept and is_changed:
             self._publish(plan, joined)
         return self._analysis, self._record, plan
+
+    def _refuse_stray_append(self) -> None:
+        """The default name follows the file, so the rows would start a run of their own."""
+        if self._options.append and not self._options.name and (runs := catalog.run_names(self._session)):
+            raise StoreError(
+                f"The store has no run {self._record.name!r} to append to. "
+                f"Name the run with --name. It has: {', '.join(runs)}."
+            )
 
     def _refuse_other_definition(self, stored: Record) -> None:
         new = self._record
@@ -101,12 +113,11 @@ class Load:
             )
 
     def _stage(self, joined: Record | None) -> Table:
+        types = joined.table(self._session).types if joined else {}
+        earlier = {name: joined.renamed.get(name, name) for name in types} if joined else {}
+        self._inputs.spell_like(list(earlier))
         reading = self._analysis.reading(self._inputs)
-        earlier = {}
-        if joined:
-            table = joined.table(self._session)
-            earlier = {name: joined.renamed.get(name, name) for name in table.types}
-            reading.keep_as_text([name for name, kind in table.types.items() if kind == "VARCHAR"])
+        reading.keep_as_text([name for name, kind in types.items() if kind == "VARCHAR"])
         names = incoming.stored_names(self._inputs.columns, self._analysis.mentioned(), earlier)
         self._record = replace(self._record, renamed={a: b for a, b in names.items() if a != b})
         with counting("Loading rows") as progress:

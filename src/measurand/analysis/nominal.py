@@ -16,7 +16,7 @@ def off_nominal(run: Run, *, nominal: float | None, metric: str | None, confiden
         for measure in run.plan.measures
         if measure.field.is_proportion and metric in (None, measure.name, measure.name.partition("__")[0])
     }
-    declared = {name: field.nominal for name, field in fields.items() if field.nominal}
+    declared = {name: field.nominal for name, field in fields.items() if field.nominal is not None}
     targets = (
         declared
         if nominal is None

@@ -11,18 +11,21 @@ from measurand import options
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _gathered(field: "dataclasses.Field[Any]") -> Callable[[click.Context, click.Parameter, Any], Any]:
+def once(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
     """Click would keep the last of a repeated flag without a word."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("it is given twice. Give it once.")
+    return next(iter(values), None)
 
+
+def _gathered(field: "dataclasses.Field[Any]") -> Callable[[click.Context, click.Parameter, Any], Any]:
     def gather(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> Any:
         parse = field.metadata["parse"]
         if not values or parse in (options.name_lists, options.several):
             return values or None
         if parse is options.names:
             return ",".join(values)
-        if len(set(values)) > 1:
-            raise click.BadParameter("it is given twice. Give it once.")
-        return values[0]
+        return once(ctx, parameter, values)
 
     return gather
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from measurand.cli.flags import files, flags, output_flags
+from measurand.cli.flags import files, flags, once, output_flags
 from measurand.errors import UsageError
 from measurand.options import Options, flag, names
 
@@ -28,12 +28,28 @@ def validate(files: tuple[str, ...], **given: Any) -> None:
 
 @click.command("compile")
 @click.option(
-    "--to", type=click.Choice(["sql", "pandera"]), default="sql", help="What to print. Default: sql."
+    "--to",
+    type=click.Choice(["sql", "pandera"]),
+    multiple=True,
+    callback=once,
+    help="What to print. Default: sql.",
 )
-@click.option("--table", metavar="NAME", help="The table that the SQL reads. Default: rows.")
-@click.option("--columns", metavar="A,B", help="The table's columns, for the elements of vector fields.")
+@click.option(
+    "--table",
+    metavar="NAME",
+    multiple=True,
+    callback=once,
+    help="The table that the SQL reads. Default: rows.",
+)
+@click.option(
+    "--columns",
+    metavar="A,B",
+    multiple=True,
+    callback=once,
+    help="The table's columns, for the elements of vector fields.",
+)
 @flags(Options, ("schema", "by", "cluster", "confidence"))
-def compile_(to: str, table: str | None, columns: str | None, **given: Any) -> None:
+def compile_(to: str | None, table: str | None, columns: str | None, **given: Any) -> None:
     """Print what a schema compiles to.
 
     \b
@@ -62,7 +78,7 @@ def compile_(to: str, table: str | None, columns: str | None, **given: Any) -> N
             table or "rows",
             by=options.by,
             columns=names(columns) if columns else example_columns(schemas),
-            cluster=options.cluster,
+            cluster=None if (options.cluster or "").lower() == "none" else options.cluster,
             confidence=options.confidence,
         )
     )

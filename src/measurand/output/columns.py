@@ -118,17 +118,18 @@ def _estimate_fields(unread: dict[str, pl.Series], confidence: float) -> list[Fi
 
 def _disparity_fields(unread: dict[str, pl.Series]) -> list[Field]:
     """Takes from `unread` the columns that stand in place of an estimate."""
-    defined = unread["difference"].is_not_null().to_list()
     columns = []
     for name, null in (("difference", numbers.UNDEFINED), ("ratio", "")):
         if name in unread:
             cells = _formatted(unread.pop(name), numbers.three_digits, null)
             columns.append(Column(name, cells, numeric=True))
-    for name in ("worst_level", "best_level"):
-        if name in unread:
-            levels = plain_column(unread.pop(name), null=MISSING_KEY).cells
-            cells = [level if shown else "" for level, shown in zip(levels, defined, strict=True)]
-            columns.append(Column(HEADERS[name], cells))
+    ends = [unread.pop(name) for name in ("worst_level", "best_level") if name in unread]
+    # Beside a named level, NULL is the rows that lack a value. Two NULLs mean that no level is ranked.
+    is_ranked = [any(level is not None for level in pair) for pair in zip(*ends, strict=True)]
+    for end in ends:
+        levels = plain_column(end, null=MISSING_KEY).cells
+        cells = [level if shown else "" for level, shown in zip(levels, is_ranked, strict=True)]
+        columns.append(Column(HEADERS[end.name], cells))
     return [Field(Role.RESULT, column) for column in columns]
 
 

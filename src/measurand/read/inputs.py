@@ -70,6 +70,16 @@ class Inputs:
         self.columns = [*(name for name in self.columns if name != column), column]
         self._surveys = {key: survey for key, survey in self._surveys.items() if key[0] != column}
 
+    def spell_like(self, earlier: Sequence[str]) -> None:
+        """Spell the columns as if a part with the header `earlier` had come first."""
+        speller = Speller(())
+        speller.spell(earlier)
+        spelled = dict(zip(self.columns, speller.spell(self.columns), strict=True))
+        for part in self.parts:
+            part.columns = [spelled[name] for name in part.columns]
+            part.constants = {spelled[name]: value for name, value in part.constants.items()}
+        self.columns = list(spelled.values())
+
     def place(self, row: int) -> str:
         """Where the row at this position, among all that have been read, stands in its file."""
         return self._gatherer.place(row)

@@ -16,6 +16,8 @@ from measurand.errors import StoreError
 from measurand.store.session import Session
 
 FORMAT = 1
+# Ends the comment on each of our views. A view that the user put in its place lacks it.
+_OURS = " Made by Measurand."
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Record:
 
     def table(self, session: Session, name: str | None = None) -> Table:
         """The rows as they are now, or another table of the same columns."""
+        if name is None and self.rows.lower() not in session.objects():
+            raise StoreError(
+                f"The table {self.rows!r} was dropped or renamed. Load the run again with --replace."
+            )
         original = {stored: given for given, stored in self.renamed.items()}
         types = {
             original.get(column, column): kind for column, kind in session.types(name or self.rows).items()
@@ -49,9 +55,8 @@ def create(session: Session) -> None:
 
 
 def check_format(session: Session, store: str) -> None:
-    objects = session.objects()
-    if "measurand_store" not in objects:
-        holds = "holds other tables" if objects else "is empty"
+    if "measurand_store" not in session.objects():
+        holds = "is empty" if session.is_blank() else "holds other tables"
         raise StoreError(f"{store} is a DuckDB file that {holds}, not a Measurand store. Name another file.")
     found = session.value("SELECT max(format) FROM measurand_store")
     if found != FORMAT:
@@ -104,8 +109,13 @@ def add_digests(session: Session, run: str, inputs: Sequence[tuple[str, str]]) -
 
 
 def drop_views(session: Session, record: Record) -> None:
-    for view in record.views:
-        session.rows(sql("DROP VIEW IF EXISTS :name", name=identifier(f"{record.name}_{view}")))
+    ours = session.rows(
+        "SELECT view_name FROM duckdb_views() "
+        "WHERE schema_name = 'main' AND list_contains(?::TEXT[], view_name) AND ends_with(comment, ?)",
+        [[f"{record.name}_{view}" for view in record.views], _OURS],
+    )
+    for (name,) in ours:
+        session.rows(sql("DROP VIEW :name", name=identifier(name)))
 
 
 def drop_rows(session: Session, record: Record) -> None:
@@ -116,7 +126,7 @@ def drop_rows(session: Session, record: Record) -> None:
 def create_views(session: Session, run: str, views: Sequence[View]) -> None:
     for view in views:
         name = to_text(identifier(f"{run}_{view.name}"))
-        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(view.about))}"] + [
+        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(view.about + _OURS))}"] + [
             f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
             for column, about in view.comments.items()
         ]
@@ -127,7 +137,7 @@ def refuse_taken(session: Session, names: Sequence[str]) -> None:
     if taken := sorted(session.objects() & {name.lower() for name in names}):
         raise StoreError(
             f"The store already has a table or view called {taken[0]!r} that is not this run's. "
-            "It was left as it is; choose another --name."
+            "It was left as it is: rename it, or choose another --name."
         )
 
 
@@ -135,7 +145,11 @@ def listing(session: Session) -> pl.DataFrame:
     runs = session.frame(
         "SELECT name, command, array_to_string(views, ', ') AS views, loaded_at FROM measurand_runs ORDER BY name"
     )
+    present = session.objects()
     counts = [
-        session.value(sql("SELECT count(*) FROM :rows", rows=identifier(f"{n}_rows"))) for n in runs["name"]
+        session.value(sql("SELECT count(*) FROM :rows", rows=identifier(rows)))
+        if rows.lower() in present
+        else None
+        for rows in (f"{name}_rows" for name in runs["name"])
     ]
     return runs.insert_column(2, pl.Series("rows", counts, pl.Int64))

@@ -13,11 +13,11 @@ import duckdb
 
 from measurand.errors import StoreError
 from measurand.store import catalog
+from measurand.store.memory import Allowance
 from measurand.store.session import Session
 
 LOCK_WAIT_SECONDS = 5.0
-# Of a memory limit, the rest goes to reading and validating batches and to what DuckDB does not count.
-_DUCKDB_SHARE = 0.5
+_HELD = re.compile("Could not set lock on file|File is already open in|used by another process")
 
 
 def _first_lines(failure: Exception) -> str:
@@ -40,15 +40,18 @@ class Database:
             "autoload_known_extensions": False,
             "python_enable_replacements": False,
             **({"threads": threads} if threads else {}),
-            **({"memory_limit": f"{int(memory_limit * _DUCKDB_SHARE)}B"} if memory_limit else {}),
         }
+        self._allowance = Allowance(memory_limit)
         self._memory = None if path else self._configured(duckdb.connect(config=self._config))
         self._in_use = threading.RLock()
 
     @staticmethod
     def _configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
         # A store may be someone else's, and its views may hold any SQL.
-        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
+        connection.execute(
+            "SET enable_external_access = false; SET allowed_configs = ['memory_limit', 'enable_progress_bar']; "
+            "SET lock_configuration = true"
+        )
         return connection
 
     def _connect(self, *, read_only: bool) -> duckdb.DuckDBPyConnection:
@@ -60,10 +63,7 @@ class Database:
                 # The prefix stops DuckDB from taking a CSV or Parquet file for a database in memory.
                 return self._configured(duckdb.connect(f"duckdb:{self.path}", read_only, self._config))
             except duckdb.Error as failure:
-                is_held = isinstance(failure, duckdb.ConnectionException) or "lock" in re.findall(
-                    r"\w+", str(failure)
-                )
-                if not is_held:
+                if not (isinstance(failure, duckdb.ConnectionException) or _HELD.search(str(failure))):
                     raise StoreError(
                         f"Cannot open {self.name} as a store: {_first_lines(failure)}\n"
                         "Check the path. If the file is empty or damaged, restore it or name another."
@@ -80,8 +80,11 @@ class Database:
     @contextmanager
     def _session(self, *, read_only: bool) -> Iterator[Session]:
         with self._in_use, closing(self._connect(read_only=read_only)) as connection:
-            session = Session(connection)
+            session = Session(connection, self._allowance)
+            outcome = "" if read_only else "\nNothing was stored."
             try:
+                session.rows("SET enable_progress_bar = false")  # It would print among the results.
+                self._allowance.fit(connection)
                 # Closing the connection rolls back whatever was not committed.
                 session.rows("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
                 yield session
@@ -91,8 +94,14 @@ class Database:
                 if "interrupted" in str(failure):
                     raise KeyboardInterrupt from None
                 raise
+            except duckdb.InterruptException:
+                raise KeyboardInterrupt from None
+            except duckdb.OutOfMemoryException:
+                raise StoreError(
+                    f"The work on {self.name} ran out of memory, or of disk in {tempfile.gettempdir()}. "
+                    f"Raise --memory-limit, lower --threads, or free some space.{outcome}"
+                ) from None
             except duckdb.Error as failure:
-                outcome = "" if read_only else "\nNothing was stored."
                 raise StoreError(f"{self.name}: {_first_lines(failure)}{outcome}") from None
 
     @contextmanager
@@ -107,9 +116,11 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction. If the first ever fails, it leaves no file behind."""
+        if "?" in str(self.path):  # DuckDB would read it as a URL's query, and misplace its log.
+            raise StoreError(f"A store's path cannot hold a '?', as {self.path} does. Name another file.")
         is_new = bool(self.path and not self.path.exists())
         with self._session(read_only=False) as session:
-            is_empty = not self._memory and not session.objects()
+            is_empty = not self._memory and session.is_blank()
             try:
                 if is_empty:
                     catalog.create(session)

@@ -7,9 +7,13 @@ import duckdb
 import polars as pl
 
 from measurand.compile.tree import Node, identifier, sql, to_text
+from measurand.errors import StoreError, UsageError
+from measurand.store.memory import Allowance
 
 # Polars drops or garbles these, so they travel as text.
 _AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "VARIANT", "GEOMETRY")
+# DuckDB runs a PIVOT as several statements.
+_READING = ("SELECT", "MULTI", "EXPLAIN", "PRAGMA", "CALL")
 
 
 class _Stream:
@@ -27,7 +31,8 @@ def _text(statement: str | Node) -> str:
 
 
 class Session:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, allowance: Allowance) -> None:
+        self._allowance = allowance
         self._connection = connection
 
     def rows(self, statement: str | Node, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
@@ -37,7 +42,10 @@ class Session:
         return self.rows(statement, parameters)[0][0]
 
     def frame(self, statement: str | Node, parameters: Sequence[object] | None = None) -> pl.DataFrame:
-        relation = self._connection.sql(_text(statement), params=parameters)
+        query = _text(statement)
+        if isinstance(statement, str):
+            self._require_one_reading(query)
+        relation = self._connection.sql(query, params=parameters)
         if relation is None:
             return pl.DataFrame()
         awkward = [any(name in str(kind) for name in _AS_TEXT) for kind in relation.types]
@@ -50,7 +58,18 @@ class Session:
             relation = relation.project(", ".join(casts))
         return pl.DataFrame(relation)
 
+    def _require_one_reading(self, query: str) -> None:
+        """Of several statements DuckDB would show only the last, and one could end the read-only transaction."""
+        statements = self._connection.extract_statements(query)
+        if len(statements) != 1:
+            raise UsageError(f"Give one statement of SQL, not {len(statements)}.")
+        if statements[0].type.name not in _READING:
+            raise StoreError(
+                "Queries are read-only. Save a result with -o, or change a store with any DuckDB client."
+            )
+
     def write(self, table: str, frame: pl.DataFrame, *, create: bool) -> None:
+        self._allowance.fit(self._connection, frame.width)
         self._connection.register("measurand_batch", _Stream(frame))
         template = "CREATE TABLE :name AS SELECT * FROM" if create else "INSERT INTO :name SELECT * FROM"
         self.rows(sql(f"{template} measurand_batch", name=identifier(table)))
@@ -59,6 +78,14 @@ class Session:
     def types(self, table: str) -> dict[str, str]:
         relation = self._connection.sql(to_text(sql("SELECT * FROM :name", name=identifier(table))))
         return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+    def undo(self) -> None:
+        """Take back every change so far."""
+        self.rows("ROLLBACK; BEGIN")
+
+    def is_blank(self) -> bool:
+        """Whether the database has no table or view, in any schema."""
+        return not self.value("SELECT count(*) FROM information_schema.tables")
 
     def objects(self) -> set[str]:
         """The tables and views that an unqualified name would reach, in lower case."""

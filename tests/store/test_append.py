@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import pytest
+from polars.testing import assert_frame_equal
+
+import measurand as ms
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+
+def files(*texts):
+    for number, text in enumerate(texts):
+        Path(f"{number}.csv").write_text(text.replace(" ", "\n") + "\n")
+    return [f"{number}.csv" for number in range(len(texts))]
+
+
+def append(data, **options):
+    return ms.summarize(data, db="s.duckdb", name="r", append=True, **options)
+
+
+@pytest.mark.parametrize("ids", [{"id": "id"}, {}], ids=["ids", "no ids"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        pytest.param(("id,g,x 1,a,1 2,a,2", "id,g,x 3,b,4 4,a,8"), id="new level"),
+        pytest.param(("id,g,x 1,a,1 2,a,2", "id,g,x 3,a,0.4"), id="whole, then a fraction"),
+        pytest.param(("id,g,x 1,a,0.4", "id,g,x 2,a,1 3,a,2"), id="a fraction, then whole"),
+        pytest.param(("id,g,x 1,7,1 2,7,2", "id,g,x 3,07,4 4,7,8"), id="number key, then text"),
+        pytest.param(("id,g,x 1,07,1", "id,g,x 3,7,4 4,1.5,8"), id="text key, then numbers"),
+        pytest.param(("id,g,x 1,2,1 2,0.5,2", "id,g,x 3,2,4 4,big,8"), id="2 stays 2"),
+        pytest.param(("id,g,x 1,2.0,1 2,0.5,2", "id,g,x 3,2.0,4 4,big,8"), id="2.0 stays 2.0"),
+        pytest.param(("id,g,x 1,9007199254740993,1 2,9007199254740992,2", "id,g,x 3,0.5,4"), id="long keys"),
+        pytest.param(("id,g,x 1,a,1", "id,g,x,y 2,a,4,5"), id="new column"),
+        pytest.param(("id,g,x,y 1,a,1,5", "x,id,g 4,2,a"), id="absent column"),
+        pytest.param(("id,g,x,y 1,a,1,", "id,g,x,y 2,a,4,TRUE"), id="blank, then boolean"),
+        pytest.param(("id,g,Loss 1,a,1", "ID,G,loss 2,a,4"), id="names in another case"),
+        pytest.param(("id,g,N,n 1,a,1,10", "id,g,n,N 2,a,20,2"), id="case twins"),
+    ],
+)
+def test_appending_equals_one_load_of_all_the_files(texts, ids):
+    paths = files(*texts)
+    for path in paths:
+        run = append(path, by="g", **ids)
+    assert_frame_equal(run.view(), ms.summarize(paths, by="g", **ids).view())
+
+
+def test_stored_rows_are_skipped_where_they_are_identical():
+    first, grown = files("id,x 1,1 2,", "id,x 1,1 2, 3,5")
+    for path in (first, grown, grown, first):
+        run = append(path, id="id")
+    assert run.rows().rows() == [(1, 1), (2, None), (3, 5)]
+
+
+def test_a_stored_id_with_other_values_is_refused_with_its_line():
+    first, second = files("id,x 1,1 2,2", "id,x 3,0.5 2,9")
+    run = append(first, id="id")
+    with pytest.raises(ms.InputError, match=r"(?s)id = 2.*1\.csv, line 3.*stored already"):
+        append(second, id="id")
+    assert run.rows().rows() == [(1, 1), (2, 2)]
+
+
+def test_a_glob_run_again_adds_only_its_new_files():
+    paths = files("x 1 2", "x 3.5", "x 4 5 6", "x 7")
+    append([paths[0], paths[2]])
+    for _ in range(2):
+        with pytest.warns(ms.MeasurandWarning, match=r"Not appended.*0\.csv"):
+            run = append(paths)
+        assert sorted(run.rows()["x"]) == [1, 2, 3.5, 4, 5, 6, 7]
+
+
+def test_equal_files_under_other_path_keys_both_count():
+    for path in files("x 1", "x 1"):
+        run = append(path, path_keys="{seed}.csv")
+    assert run.rows().rows() == [(1, 0), (1, 1)]
+
+
+def test_replace_forgets_the_files_seen():
+    first, second = files("x 1", "x 2")
+    append(first)
+    ms.summarize(second, db="s.duckdb", name="r", replace=True)
+    assert append(first).rows()["x"].to_list() == [2, 1]
+
+
+def test_text_cannot_join_a_summarised_column():
+    first, second = files("x,y 1,1", "x,y high,2")
+    run = append(first)
+    with pytest.raises(ms.InputError, match="'x' holds numbers"):
+        append(second)
+    assert run.rows().rows() == [(1, 1)]
+
+
+def test_append_without_a_name_does_not_start_another_run():
+    first, second = files("x 1", "x 2")
+    ms.summarize(first, db="s.duckdb", append=True)
+    with pytest.raises(ms.StoreError, match=r"--name.*run_0"):
+        ms.summarize(second, db="s.duckdb", append=True)
+
+
+def test_a_study_is_topped_up():
+    options = {"estimate": "b", "truth": 0, "id": "id", "metric": "bias", "db": "s.duckdb", "append": True}
+    ms.performance({"id": [1, 2], "b": [1, 2]}, replicates=2, **options)
+    run = ms.performance({"id": [3], "b": [6]}, replicates=4, **options)
+    assert run.view().select("estimate", "n_used", "n_missing").row(0) == (3, 3, 1)

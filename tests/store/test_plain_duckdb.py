@@ -1,0 +1,90 @@
+"""Any DuckDB client reads the views, and they follow its own changes to the rows."""
+
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+
+import measurand as ms
+
+OLD = os.environ.get("MEASURAND_OLD_DUCKDB_PYTHON")
+VIEWS = ["summary", "subgroups", "gaps", "disparity", "comparison"]
+SHARED = {"method": "method", "id": "rep", "subgroup": "site"}
+RUNS = {
+    "plain": (ms.summarize, SHARED | {"metric": "b,hit"}),
+    "study": (
+        ms.performance,
+        SHARED | {"estimate": "b", "se": "se", "df": "df", "truth": 0.5, "metric": "all"},
+    ),
+}
+ADDED = [(99, "new", "z", 0.7, 0.2, 3, True), (99, "a", "z", 0.1, 0.3, 3, False)]
+
+CLIENT = """
+import json, sys, duckdb
+path, run, views, added = json.loads(sys.argv[1])
+with duckdb.connect(path) as connection:
+    read = lambda: {view: connection.execute(f"SELECT * FROM {run}_{view}").fetchall() for view in views}
+    before = read()
+    connection.execute(f"DELETE FROM {run}_rows WHERE rep < 3")
+    connection.executemany(f"INSERT INTO {run}_rows VALUES (?, ?, ?, ?, ?, ?, ?)", added)
+    print(json.dumps([before, read()]))
+assert "measurand" not in sys.modules
+"""
+
+
+def study():
+    rng = random.Random(1)
+    rows = [
+        (
+            rep,
+            method,
+            "xy"[rep % 2],
+            rng.gauss(0.5, 0.3),
+            rng.uniform(0.2, 0.4),
+            2 + rep % 5,
+            rng.random() < 0.6,
+        )
+        for rep in range(30)
+        for method in "abc"
+    ]
+    rows[-1] = (*rows[-1][:3], math.inf, *rows[-1][4:])
+    rows[-2] = (*rows[-2][:3], None, *rows[-2][4:])
+    return rows
+
+
+def frame(rows):
+    return pl.DataFrame(rows, ["rep", "method", "site", "b", "se", "df", "hit"], orient="row")
+
+
+@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize(
+    "python",
+    [
+        pytest.param(sys.executable, id="current"),
+        pytest.param(
+            OLD, id="1.4", marks=pytest.mark.skipif(not OLD, reason="no MEASURAND_OLD_DUCKDB_PYTHON")
+        ),
+    ],
+)
+def test_views_equal_a_fresh_load(tmp_path, python, name):
+    command, options = RUNS[name]
+    path = tmp_path / "s.duckdb"
+    stored = command(frame(study()), db=path, name=name, **options)
+    fresh = command(frame([row for row in study() if row[0] >= 3] + ADDED), **options)
+    wanted = [{view: run.view(view).rows() for view in VIEWS} for run in (stored, fresh)]
+    done = subprocess.run(
+        [python, "-c", CLIENT, json.dumps([str(path), name, VIEWS, ADDED])], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    for got, want in zip(json.loads(done.stdout), wanted, strict=True):
+        for view in VIEWS:
+            assert got[view]
+            for got_row, row in zip(got[view], want[view], strict=True):
+                close = [pytest.approx(x, rel=1e-7, abs=1e-10) if isinstance(x, float) else x for x in row]
+                assert got_row == close, view
+    assert stored.rows().height == 83

@@ -1,0 +1,68 @@
+"""Run each page's examples in order, in a copy of docs/examples.
+
+Python blocks share one namespace. Of sh blocks, the `measurand` lines run, with no shell. A block with `title="x.yaml"`
+is written to that file, and one with `title="output"` must be what the last command printed.
+"""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import cli_reference
+import pytest
+from markdown_it import MarkdownIt
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def commands(script):
+    for line in script.replace("\\\n", " ").splitlines():
+        if line.startswith("measurand "):
+            yield shlex.split(line, comments=True)[1:]
+
+
+@each_page
+def test_examples(page, folder, cli):
+    for copy in (folder, folder / "docs" / "examples"):  # A page may start from either.
+        shutil.copytree(ROOT / "docs" / "examples", copy, dirs_exist_ok=True)
+    namespace, printed = {"__name__": "example"}, ""
+    for block in MarkdownIt().parse(page.read_text(encoding="utf-8")):
+        if block.type != "fence":
+            continue
+        language, title = block.info.partition(" ")[0], re.search('title="(.+?)"', block.info)
+        if title and title[1] == "output":
+            assert block.content.split() == printed.split()
+        elif title:
+            Path(title[1]).parent.mkdir(parents=True, exist_ok=True)
+            Path(title[1]).write_text(block.content, encoding="utf-8")
+        elif language == "python":
+            # The padding gives a failure its line on the page.
+            exec(compile("\n" * (block.map[0] + 1) + block.content, page, "exec"), namespace)
+        elif language in ("sh", "bash"):
+            for arguments in commands(block.content):
+                printed = cli("", *arguments).stdout
+
+
+def test_the_readmes_first_command(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    line = re.search(r"&& \.venv/bin/measurand (.+)", PAGES[0].read_text(encoding="utf-8"))[1]
+    assert "coverage" in cli(line).stdout
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_reference_has_every_command_and_flag():
+    written = cli_reference.PAGE.read_text(encoding="utf-8")
+    assert written == cli_reference.page(), "Run: python tests/cli_reference.py"
