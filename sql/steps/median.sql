@@ -1,5 +1,5 @@
 -- The median of `x`. Its influence needs the density there, which comes from the spacing of the two order
--- statistics that bound a 95% interval (McKean and Schrader 1984).
+-- statistics that bound a 95% interval.
 WITH ordered AS (
   SELECT
     g, x,

@@ -12,15 +12,20 @@ WITH moments AS (
   SELECT
     own.g, own.n AS n_used, baseline, base.n AS base_n,
     base.spread / own.spread AS ratio,
-    100 * (base.spread / own.spread - 1) AS value,
+    CASE WHEN abs(base.spread / own.spread - 1) < 1e-10 THEN 0 ELSE 100 * (base.spread / own.spread - 1) END AS value,
     CASE WHEN own.g = baseline THEN 'the reference method' END AS value_note
   FROM spreads AS own
   LEFT JOIN baselines ON baselines.g = own.g
   LEFT JOIN spreads AS base ON base.g = baseline
-), influences AS (
+), both_sides AS (
   SELECT g, unit, -100 * ratio * pull AS value FROM pulls JOIN estimates USING (g)
   UNION ALL
   SELECT estimates.g, unit, 100 * ratio * pull FROM pulls JOIN estimates ON pulls.g = baseline
+), influences AS (
+  -- Where the two sides cancel, what is left is rounding noise.
+  SELECT g, unit, CASE WHEN abs(sum(value)) < 1e-10 * sum(abs(value)) THEN 0 ELSE sum(value) END AS value
+  FROM both_sides
+  GROUP BY g, unit
 ), pairs AS (
   SELECT
     baselines.g,
@@ -40,8 +45,8 @@ WITH moments AS (
   SELECT
     estimates.g,
     CASE WHEN estimates.g = baseline OR abs(correlation) > 1 - 1e-14 THEN 1 ELSE coalesce(correlation, 0) END AS correlation,
-    CASE WHEN estimates.g = baseline THEN 0 ELSE power(100 * ratio, 2) * n_used / nullif(n_used - 1, 0) * (
-      coalesce(paired_squares, 0)
+    CASE WHEN estimates.g = baseline THEN 0 WHEN least(n_used, base_n) > 2 THEN power(100 * ratio, 2) * n_used / (n_used - 1) * (
+      CASE WHEN paired_squares > 1e-20 THEN paired_squares ELSE 0 END
         + CASE WHEN n_pairs = n_used THEN 0 ELSE own.squares - coalesce(own_squares, 0) END
         + CASE WHEN n_pairs = base_n THEN 0 ELSE base.squares - coalesce(base_squares, 0) END
     ) END AS value_variance

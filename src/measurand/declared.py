@@ -1,6 +1,7 @@
 """What schemas and options share: reading YAML, and saying what is wrong with a declaration."""
 
 import difflib
+import re
 from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
-        for key, _ in node.value:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
             if isinstance(key, yaml.ScalarNode) and not key.tag.endswith(":merge"):
                 if key.value in seen:
                     raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is given twice", key.start_mark)
@@ -30,10 +31,24 @@ class _Loader(yaml.CSafeLoader):
 
     def construct_word(self, node: yaml.ScalarNode) -> bool | str:
         """`yes`, `no`, `on` and `off` are labels as often as they are switches."""
-        return {"true": True, "false": False}.get(node.value.lower(), str(node.value))
+        text = self.construct_scalar(node)
+        return {"true": True, "false": False}.get(text.lower(), text)
+
+    def construct_number(self, node: yaml.ScalarNode) -> float | str:
+        """A number only where that rewrites nothing: YAML reads `010` as 8, `1:30` as 90 and `1.10` as 1.1."""
+        text = self.construct_scalar(node)
+        if re.fullmatch(r"[-+]?\.(inf|nan)", text.lower()):
+            return float(text.replace(".", ""))
+        if re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]+)?", text):
+            number = float(text) if "." in text else int(text)
+            return number if str(number) == text else text
+        return text
 
 
 _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_word)
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_number)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_word)
 
 
 def _refuse_oversized(text: bytes) -> None:
@@ -67,7 +82,8 @@ def read_yaml(path: Path, error: type[MeasurandError]) -> Any:
         raise error(f"Cannot read {path}: {failure.strerror}. Check the path.") from None
     except yaml.MarkedYAMLError as failure:
         line = f", line {failure.problem_mark.line + 1}" if failure.problem_mark else ""
-        raise error(f"{path}{line}: not valid YAML: {failure.problem}.") from None
+        reason = ", ".join(filter(None, [failure.context, failure.problem]))
+        raise error(f"{path}{line}: not valid YAML: {reason}.") from None
     except yaml.YAMLError:
         raise error(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except ValueError as failure:

@@ -142,6 +142,9 @@ class Performance(FamilyAnalysis[PerformanceOptions]):
         if options.mcse == "normal" and self.cluster:
             raise UsageError("--mcse normal assumes independent replicates. Drop it, or pass --cluster none.")
         own = {measure.name for measure in self.declared_measures(table)}
+        for measure in measures:
+            if measure.name in own and "truth" in measure.reads and options.truth is None:
+                raise UsageError(f"The formula of {measure.name!r} reads the truth. Give it with --truth.")
         return [
             replace(measure, field=measure.field.model_copy(update={"nominal": options.nominal}))
             if options.nominal and measure.field.nominal and measure.name not in own
@@ -151,6 +154,8 @@ class Performance(FamilyAnalysis[PerformanceOptions]):
 
     def plan(self, table: Table) -> Plan:
         options = self.options
+        if options.parameter and options.parameter == options.method:
+            raise UsageError("--parameter and --method name the same column. Keep one of them.")
         layout = self._layout(table.types)
         grouping = replace(self.grouping(table), replicates=options.replicates)
         if options.parameter or None not in layout:

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from numbers import Real
 
 from measurand.errors import UsageError
 
@@ -25,8 +26,8 @@ def replicates_needed(
     1600
     """
 
-    def exact(name: str, value: float | None, below: float = math.inf) -> Fraction:
-        if not isinstance(value, int | float) or not 0 < value < below:
+    def exact(name: str, value: object, below: float = math.inf) -> Fraction:
+        if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < below:
             raise UsageError(
                 f"{name} must be a number above 0{' and below 1' if below == 1 else ''}, not {value!r}."
             )

@@ -4,6 +4,7 @@ from measurand.analysis.base import Analysis, under
 from measurand.analysis.reading import Reading
 from measurand.compile.plan import Measure, Plan
 from measurand.compile.source import Table, select_source
+from measurand.compile.standalone import refuse_comparisons
 from measurand.declared import choices
 from measurand.errors import InputError
 from measurand.options import Options
@@ -18,7 +19,7 @@ class Summarize(Analysis[Options]):
 
     @property
     def _finds_columns(self) -> bool:
-        return not self.schemas and self.options.metric in ((), ("all",))
+        return not self.schemas and (not self.options.metric or "all" in self.options.metric)
 
     def mentioned(self) -> list[str]:
         return [*super().mentioned(), *self.options.metric]
@@ -45,21 +46,21 @@ class Summarize(Analysis[Options]):
                 for c in numeric
             ]
 
+        every = declared = self.declared_measures(table)
         if self._finds_columns:
             pattern = self.options.path_keys
             keys = [*self.grouping_columns, *(PathPattern(pattern).names if pattern else [])]
-            return plain([column for column in table.types if column not in keys])
-        declared = self.declared_measures(table)
+            every = plain([column for column in table.types if column not in keys])
         if not self.options.metric:
-            return declared
+            return every
         chosen: list[Measure] = []
         for name in self.asked_metrics:
             found = (
-                declared
+                every
                 if name == "all"
                 else under(name, declared) or plain(self._plain(list(table.types), name))
             )
-            if not found:
+            if not found and name != "all":
                 known = [*(m.name for m in declared), *filter(table.is_numeric, table.types)]
                 why = (
                     "is text, or declared with no aggregation"
@@ -78,5 +79,6 @@ class Summarize(Analysis[Options]):
                 "There is nothing to summarise: no column beside the keys holds numbers or booleans, or has "
                 f"an aggregation. The columns are: {', '.join(list(table.types)[:40])}."
             )
+        refuse_comparisons(measures)
         source = select_source(table, grouping, self.inputs(measures, table, {}))
         return Plan(source, grouping, measures, confidence=self.options.confidence, describes_columns=True)

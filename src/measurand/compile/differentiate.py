@@ -12,7 +12,7 @@ _PARTIALS: dict[type[Node], tuple[str, ...]] = {
     exp.Sub: ("1", "-1"),
     exp.Mul: (":b", ":a"),
     exp.Div: ("1 / :b", "-:a / :b / :b"),
-    exp.Pow: (":b * power(:a, :b - 1)", "power(:a, :b) * ln(:a)"),
+    exp.Pow: (":b * power(:a, :b - 1)", "CASE WHEN :a = 0 THEN 0 ELSE power(:a, :b) * ln(:a) END"),
     exp.Sqrt: ("1 / (2 * sqrt(:a))",),
     exp.Ln: ("1 / :a",),
     exp.Exp: ("exp(:a)",),

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from measurand.compile.plan import input_column
-from measurand.compile.tree import Node, number, sql
+from measurand.compile.tree import Node, all_of, number, sql
 from measurand.schema.formula import CONDITIONS, is_label_comparison
+
+# Inputs are never NaN, but 0 / 0, the root of -1 and inf - inf are. DuckDB ranks NaN above every number.
+_MAY_GIVE_NAN = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Pow, exp.Sqrt, exp.Ln)
 
 
 def _rebuilt(node: Node, change: Callable[[str, Node], Node]) -> Node:
@@ -30,6 +33,21 @@ def guarded(tree: Node) -> Node:
     return node
 
 
+def _nan_as_null(value: Node) -> Node:
+    return sql("nullif(:value, :nan)", value=value, nan=math.nan) if value.find(*_MAY_GIVE_NAN) else value
+
+
+def _undecided_as_nan(decision: Node) -> Node:
+    """A NULL that no missing input explains must leave the result undefined, and not drop its row."""
+    value = sql("CAST(:decision AS DOUBLE)", decision=decision)
+    if not decision.find(exp.Nullif):
+        return value
+    present = all_of(sql(":x IS NOT NULL", x=x) for x in dict.fromkeys(decision.find_all(exp.Column)))
+    return sql(
+        "coalesce(:value, CASE WHEN :present THEN :nan END)", value=value, present=present, nan=math.nan
+    )
+
+
 def as_number(node: Node, resolve: Callable[[Node], Node | None]) -> Node:
     """`resolve` gives what stands for a column or an aggregate, and None for any other node."""
     if resolved := resolve(node):
@@ -37,7 +55,13 @@ def as_number(node: Node, resolve: Callable[[Node], Node | None]) -> Node:
     if isinstance(node, exp.Boolean) or (isinstance(node, exp.Literal) and not node.is_string):
         return number(float(node.this))
     if isinstance(node, CONDITIONS):
-        return sql("CAST(:condition AS DOUBLE)", condition=_as_condition(node, resolve))
+        return _undecided_as_nan(_as_condition(node, resolve))
+    if isinstance(node, exp.Sign):
+        return _undecided_as_nan(exp.Sign(this=_nan_as_null(as_number(node.this, resolve))))
+    if isinstance(node, exp.Least) and node.find(*_MAY_GIVE_NAN):
+        # `least` would pass over a NaN, which `greatest` keeps.
+        negated = _rebuilt(node, lambda _, child: sql("-:x", x=as_number(child, resolve)))
+        return exp.Paren(this=exp.Neg(this=exp.Greatest(**negated.args)))
 
     def lowered(key: str, child: Node) -> Node:
         is_simple_case = isinstance(node.parent, exp.Case) and node.parent.this is not None
@@ -54,8 +78,8 @@ def _as_condition(node: Node, resolve: Callable[[Node], Node | None]) -> Node:
     if is_label_comparison(node):
         return _rebuilt(node, lambda _, child: resolve(child) or child.copy())
     if isinstance(node, CONDITIONS):
-        return _rebuilt(node, lambda _, child: as_number(child, resolve))
-    return sql(":value <> 0", value=as_number(node, resolve))
+        return _rebuilt(node, lambda _, child: _nan_as_null(as_number(child, resolve)))
+    return sql(":value <> 0", value=_nan_as_null(as_number(node, resolve)))
 
 
 def _input(node: Node) -> Node | None:

@@ -1,5 +1,6 @@
 """The source of `performance`: which replicates count, and each one's interval."""
 
+import math
 from collections.abc import Sequence
 
 from sqlglot import exp
@@ -56,9 +57,14 @@ def replicate_source(
             newton=distributions.t_newton(nominal, own("df")),
             series=distributions.t_series(nominal, own("in_df")),
         )
+    # An infinite estimate with an infinite SE gives NaN, where the interval is the whole line.
+    limit = "CASE WHEN :x = :nan THEN :end ELSE :x END"
     limits = [
-        named(sql("in_estimate - :critical * in_se", critical=critical), own("in_lower")),
-        named(sql("in_estimate + :critical * in_se", critical=critical), own("in_upper")),
+        named(sql(limit, x=sql(template, critical=critical), nan=math.nan, end=end), own(name))
+        for name, template, end in (
+            ("in_lower", "in_estimate - :critical * in_se", -math.inf),
+            ("in_upper", "in_estimate + :critical * in_se", math.inf),
+        )
     ]
     from_se = "in_se" in columns and "in_lower" not in columns
     return with_ctes(

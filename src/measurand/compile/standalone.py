@@ -1,11 +1,13 @@
 """A schema's summary as one SELECT over a table of the user's own."""
 
+import math
 from collections.abc import Sequence
 
 from measurand.compile.measures import inputs_of, measures_of
-from measurand.compile.plan import Grouping, Plan
+from measurand.compile.plan import Grouping, Measure, Plan
 from measurand.compile.source import Table, select_source
-from measurand.compile.tree import to_text
+from measurand.compile.step_block import compares_methods
+from measurand.compile.tree import sql, to_text
 from measurand.compile.views import compile_view
 from measurand.errors import UsageError
 from measurand.options import level
@@ -15,14 +17,18 @@ from measurand.schema.metric import Schema
 _NEEDS_COLUMNS = "Its columns cannot be known from the schema: pass them as `columns` (--columns)."
 
 
-def _declared_columns(schema: Schema) -> list[str]:
-    summarised = {name: field for name, field in schema.stored_fields.items() if field.aggregation != "none"}
-    if not schema.fields:
+def _columns_of(schema: Schema, given: Sequence[str]) -> list[str]:
+    """The metric's columns among `given`, and a scalar for each summarised field that has none there."""
+    found = list(schema.fields_of(given))
+    if not schema.fields and not found:
         raise UsageError(f"Metric {schema.name!r} declares no fields. {_NEEDS_COLUMNS}")
-    for name, field in summarised.items():
-        if field.dimension:
-            raise UsageError(f"Field {name!r} of {schema.name!r} is a vector. {_NEEDS_COLUMNS}")
-    return [schema.column(name) for name in summarised]
+    for name, field in schema.stored_fields.items():
+        column = schema.column(name)
+        if field.aggregation != "none" and not any(f"{c}__".startswith(f"{column}__") for c in found):
+            if field.dimension:
+                raise UsageError(f"Field {name!r} of {schema.name!r} is a vector. {_NEEDS_COLUMNS}")
+            found.append(column)
+    return found
 
 
 def example_columns(schemas: Sequence[Schema]) -> list[str]:
@@ -34,6 +40,11 @@ def example_columns(schemas: Sequence[Schema]) -> list[str]:
     return columns
 
 
+def refuse_comparisons(measures: Sequence[Measure]) -> None:
+    for measure in filter(compares_methods, measures):
+        raise UsageError(f"{measure.name!r} compares methods. Run `performance` with --method and --id.")
+
+
 def summary_sql(
     schemas: Sequence[Schema],
     table_name: str,
@@ -43,7 +54,9 @@ def summary_sql(
     cluster: str | None,
     confidence: float,
 ) -> str:
-    names = [c for schema in schemas for c in _declared_columns(schema)] if columns is None else list(columns)
+    names = [
+        name for schema in schemas for name in _columns_of(schema, [] if columns is None else list(columns))
+    ]
     fields = [field for schema in schemas for field in schema.fields.values()]
     numeric = {name for field in fields for tree in field.trees for name in numeric_columns_of(tree)}
     labels = {name for field in fields for name in field.reads} - numeric
@@ -51,7 +64,14 @@ def summary_sql(
     measures = tuple(measure for schema in schemas for measure in measures_of(schema, table))
     if not measures:
         raise UsageError("There is nothing to summarise: no column belongs to a field with an aggregation.")
-    grouping = Grouping(keys=tuple(by), cluster=cluster)
-    source = select_source(table, grouping, inputs_of(measures, table, {}))
+    refuse_comparisons(measures)
+    # The types are unknown here, so a column that may hold text yields no usable rows and no error.
+    lenient = {
+        m.name: sql("nullif(try_cast(:x AS DOUBLE), :nan)", x=table.column(m.name), nan=math.nan)
+        for m in measures
+        if m.field.may_be_text and not m.field.is_computed
+    }
+    grouping = Grouping(keys=tuple(dict.fromkeys(by)), cluster=cluster)
+    source = select_source(table, grouping, inputs_of(measures, table, lenient))
     plan = Plan(source, grouping, measures, confidence=level(confidence), describes_columns=True)
     return to_text(compile_view(plan, "summary").query, pretty=True)

@@ -32,18 +32,23 @@ def number_rule(text: str, remedy: str, holds: Callable[[pl.Expr], pl.Expr]) -> 
     return Rule(text, remedy, lambda column: holds(column.cast(pl.Float64, strict=False).fill_nan(None)))
 
 
+_REMEDY = "Correct these values, leave them blank, or change the declaration."
+_BINARY_RULES = (number_rule("must be 0 or 1", _REMEDY, lambda x: (x == 0) | (x == 1)),)
+
+
 def field_rules(field: Field) -> list[Rule]:
-    remedy = "Correct these values, leave them blank, or change the declaration."
     if field.is_binary:
-        return [number_rule("must be 0 or 1", remedy, lambda x: (x == 0) | (x == 1))]
+        return list(_BINARY_RULES)
     rules = []
     if field.role in ("count", "rank"):
         text = "must be a whole number that is not negative"
-        rules.append(number_rule(text, remedy, lambda x: (x == x.floor()) & x.is_between(0, LARGEST_WHOLE)))
+        rules.append(number_rule(text, _REMEDY, lambda x: (x == x.floor()) & x.is_between(0, LARGEST_WHOLE)))
     if field.range:
         low, high = field.bounds
-        text = f"must be at least {low:g}" if high == math.inf else f"must lie between {low:g} and {high:g}"
-        rules.append(number_rule(text, remedy, lambda x: x.is_between(low, high)))
+        text = f"must lie between {low:.15g} and {high:.15g}"
+        if math.inf in (-low, high):
+            text = f"must be at least {low:.15g}" if high == math.inf else f"must be at most {high:.15g}"
+        rules.append(number_rule(text, _REMEDY, lambda x: x.is_between(low, high)))
     return rules
 
 
@@ -102,6 +107,8 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
     for schema in schemas:
         if check_shape:
             checks.append(pa.Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}"))
+        for name in _averaged_as_binary(schema):
+            checks += _checks(_BINARY_RULES, partial(_if_present, name), f"{name} ")
         vectors = {} if schema.fields else {schema.column(""): schema.fallback}
         for name, field in schema.stored_fields.items():
             column = schema.column(name)
@@ -141,11 +148,11 @@ class Validator:
     def __init__(self, schemas: Sequence[Schema], rules: Mapping[str, Sequence[Rule]]) -> None:
         self._schemas = schemas
         self._rules = {name: list(own_rules) for name, own_rules in rules.items()}
-        for name in (name for schema in schemas for name in _averaged_as_binary(schema)):
-            self._rules.setdefault(name, []).extend(field_rules(Field(role="binary")))
         self._pandera = schema_validator(schemas, check_shape=False)
         for name, own_rules in self._rules.items():
             self._pandera.checks += _checks(own_rules, partial(_if_present, name), f"{name} ")
+        for name in {name for schema in schemas for name in _averaged_as_binary(schema)}:
+            self._rules.setdefault(name, []).extend(_BINARY_RULES)
 
     def problems(self, frame: pl.DataFrame, place: Callable[[int], str]) -> list[Problem]:
         try:
@@ -170,7 +177,7 @@ class Validator:
                 rules += field_rules(declared[name])
                 if not declared[name].may_be_text and not _is_number(frame.schema[name]):
                     rules = [Rule("must hold numbers", "Give it a numeric type.", lambda x: x.is_null())]
-            for rule in rules:
+            for rule in dict.fromkeys(rules):
                 broken = (
                     frame.select(~rule.holds(pl.selectors.by_name(name).as_expr())).to_series().arg_true()
                 )

@@ -40,8 +40,10 @@ def flatten(metric: str, output: Mapping[str, Any]) -> dict[str, Any]:
     for field, value in _named_items(output, f"The output of {metric!r}"):
         column = f"{metric}__{field}"
         where = f"Field {field!r} of {metric!r}"
-        if "__" in field:
-            raise InputError(f"{where} holds '__', which separates a field from its elements. Rename it.")
+        if "__" in f"{field}_":
+            raise InputError(
+                f"{where} holds '__' or ends in '_', which blurs it with its elements. Rename it."
+            )
         if _is_number(value) or isinstance(value, str):
             row[column] = value
         elif hasattr(value, "columns") or getattr(value, "ndim", 1) > 1:

@@ -1,5 +1,6 @@
 """Parse a formula, and refuse anything but arithmetic on aggregates of the rows."""
 
+import re
 from functools import cache
 
 import sqlglot
@@ -7,6 +8,8 @@ from sqlglot import exp
 
 MAX_LENGTH = 2000
 MAX_DEPTH = 60
+# A derivative is several times as deep as the arithmetic over the aggregates.
+MAX_AGGREGATE_DEPTH = 24
 MAX_NESTED_LOGS = 3
 
 ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Pow, exp.Neg, exp.Sqrt, exp.Ln, exp.Exp, exp.Abs)
@@ -14,7 +17,10 @@ AGGREGATES = (exp.Avg, exp.Sum, exp.Count, exp.Variance, exp.StddevSamp, exp.Std
 EQUALITIES = (exp.EQ, exp.NEQ, exp.In)
 CONDITIONS = (*EQUALITIES, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between, exp.And, exp.Or, exp.Not)
 _EXTREMES = (exp.Least, exp.Greatest)
-_ON_ROWS = (*CONDITIONS, *_EXTREMES, exp.Case, exp.If, exp.Sign, exp.Floor, exp.Ceil, exp.Boolean)
+_ROUNDINGS = (exp.Sign, exp.Floor, exp.Ceil)
+_ON_ROWS = (*CONDITIONS, *_EXTREMES, *_ROUNDINGS, exp.Case, exp.If, exp.Boolean)
+_NUMBER = re.compile(r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_TOO_DEEP = "it is nested too deeply. Split it into several fields."
 _GRAMMAR = (
     "A formula is + - * / ^ sqrt ln exp abs over avg, sum, count, var_samp, stddev_samp, covar_samp and "
     "corr; inside those also comparisons, AND, OR, NOT, IN, BETWEEN, CASE, least, greatest, sign, floor, ceil."
@@ -26,17 +32,21 @@ def _refusal(node: exp.Expr, why: str) -> ValueError:
 
 
 def _check(node: exp.Expr, *, on_rows: bool, smooth: bool) -> None:
-    if node.depth > MAX_DEPTH:
-        raise ValueError(f"it is nested more than {MAX_DEPTH} deep. Split it into several fields.")
+    if node.depth > (MAX_DEPTH if on_rows else MAX_AGGREGATE_DEPTH):
+        raise ValueError(_TOO_DEEP)
     children = list(node.iter_expressions())
     if isinstance(node, exp.Column) and not node.table and not node.is_star:
         if not on_rows:
             raise _refusal(node, f"is a column outside an aggregate. Write avg({node.name}).")
         return
     if isinstance(node, exp.Literal):
-        if node.is_string and not isinstance(node.parent, EQUALITIES):
-            raise _refusal(node, 'is text, which can only be compared. Quote a column\'s name with "...".')
+        if not node.is_string and not _NUMBER.fullmatch(node.this):
+            raise _refusal(node, "is not a number.")
+        if node.is_string and not is_label_comparison(node.parent):
+            raise _refusal(node, 'is text, which can only be compared with a column. Quote a name as "...".')
         return
+    if isinstance(node, (*AGGREGATES, *_ROUNDINGS)) and not children:
+        raise _refusal(node, "needs an argument.")
     if isinstance(node, exp.Filter) and isinstance(node.this, AGGREGATES) and not on_rows:
         _check(node.this, on_rows=False, smooth=smooth)
         children, on_rows = [node.expression.this], True
@@ -49,7 +59,7 @@ def _check(node: exp.Expr, *, on_rows: bool, smooth: bool) -> None:
         children, on_rows = [] if counts_all else children, True
     elif not (
         isinstance(node, (*ARITHMETIC, exp.Paren))
-        or (on_rows and isinstance(node, _ON_ROWS) and not node.args.get("decimals"))
+        or (on_rows and isinstance(node, _ON_ROWS) and not (isinstance(node, _ROUNDINGS) and children[1:]))
         or (not smooth and isinstance(node, _EXTREMES))
     ) or (isinstance(node, exp.In) and not node.expressions):
         raise _refusal(node, f"is not allowed. {_GRAMMAR}")
@@ -72,7 +82,9 @@ def parse_formula(text: str, *, on_rows: bool = False, smooth: bool = True) -> e
     try:
         tree = sqlglot.parse_one(text, read="duckdb", into=exp.Condition)
         _check(tree, on_rows=on_rows, smooth=smooth)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    except sqlglot.errors.SqlglotError:
         raise ValueError(f"{text[:80]!r} is not one well-formed expression. {_GRAMMAR}") from None
     if _nested_logs(tree) > MAX_NESTED_LOGS:
         raise ValueError(f"it nests ln more than {MAX_NESTED_LOGS} deep.")

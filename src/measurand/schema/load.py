@@ -38,7 +38,7 @@ def _gather(source: SchemaSource) -> list[Schema]:
         return [source]
     if isinstance(source, list | tuple):
         return [schema for each in source for schema in _gather(each)]
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or source == "":
         return [_declared(source)]
     path = Path(source)
     if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it does not raise on an impossible name.
