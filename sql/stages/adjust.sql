@@ -4,7 +4,7 @@ WITH scaled AS (
     *,
     p_value * count(p_value) OVER (PARTITION BY :split)
       / nullif(count(p_value) OVER (PARTITION BY :split ORDER BY p_value), 0) AS p_scaled
-  FROM tested
+  FROM :rows
 ), adjusted AS (
   SELECT *, min(p_scaled) OVER (PARTITION BY :split ORDER BY p_value DESC NULLS FIRST) AS p_adjusted
   FROM scaled

@@ -30,7 +30,7 @@ WITH judged AS (
     min(CASE WHEN is_worst THEN level END) AS worst,
     min(CASE WHEN is_best THEN level END) AS best,
     min(p_scaled) AS p_value,
-    bool_or(estimate IS NOT NULL AND support < min_size) AS has_small_level,
+    bool_or(is_small) AS has_small_level,
     CAST(sum(CASE WHEN estimate IS NOT NULL THEN n_used ELSE 0 END) AS BIGINT) AS n_used,
     CAST(sum(CASE WHEN estimate IS NULL THEN n_used ELSE 0 END + n_missing) AS BIGINT) AS n_missing
   FROM ranked

@@ -12,6 +12,6 @@ nullif(concat_ws(
     WHEN estimate NOT BETWEEN declared_low AND declared_high THEN 'outside its declared range'
     WHEN variance = 0 AND scale <> 'wilson' THEN 'no variation, so the standard error of 0 says little'
   END,
-  CASE WHEN estimate IS NOT NULL AND support < min_size THEN :small END,
+  CASE WHEN is_small THEN :small END,
   :fold_notes
 ), '')

@@ -1,14 +1,15 @@
 -- Set each method beside the reference. Both keep an input only where the other side has it for that id.
+-- `swap` is 1, or in a permutation -1 for the units whose sides change places.
 WITH rivals AS (
   SELECT DISTINCT :rival_keys, :method AS rival
   FROM source
   WHERE :method IS DISTINCT FROM (SELECT method FROM reference)
 ), sides AS (
-  SELECT :carried, :method, 1 AS sign, (SELECT method FROM reference) AS partner
+  SELECT :carried, :method, :swap AS sign, (SELECT method FROM reference) AS partner
   FROM source
   WHERE :method IS DISTINCT FROM (SELECT method FROM reference)
   UNION ALL
-  SELECT :carried, rival, -1, rival
+  SELECT :carried, rival, -:swap, rival
   FROM source JOIN rivals ON :same_cell
   WHERE :method = (SELECT method FROM reference)
 ), partners AS (

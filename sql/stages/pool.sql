@@ -2,7 +2,7 @@
 -- folds and sides. `weights` says what each group contributes to that.
 WITH fold_sizes AS (
   :fold_units
-), placed AS (
+), fold_terms AS (
   SELECT *, CASE WHEN raw_used > 0 AND abs(raw_estimate) < 'Infinity'::DOUBLE THEN sign * raw_estimate END AS term
   FROM parts JOIN (SELECT g, target, fold, sign FROM groups) AS places USING (g) JOIN fold_sizes USING (g)
 ), by_fold AS (
@@ -15,7 +15,7 @@ WITH fold_sizes AS (
     least(min(raw_used), min(fold_units)) AS fold_draws,
     max(magnitude) AS fold_magnitude,
     :described
-  FROM placed
+  FROM fold_terms
   GROUP BY metric, target, fold
 ), pooled AS (
   SELECT
@@ -37,7 +37,7 @@ WITH fold_sizes AS (
   SELECT metric, g, target, share * :emphasis / n_folds AS weight
   FROM (
     SELECT metric, g, target, fold, sign * coalesce(sqrt(fold_units / nullif(fold_units - 1, 0)), 1) AS share
-    FROM placed
+    FROM fold_terms
   ) AS shares
   JOIN by_fold USING (metric, target, fold)
   JOIN pooled USING (metric, target)

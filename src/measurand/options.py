@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from measurand.errors import UsageError
 from measurand.output.formats import FORMATS
@@ -72,6 +72,10 @@ def path(value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ValueError("give a path")
     return Path(value).expanduser()
+
+
+def path_or_object(value: object) -> object:
+    return path(value) if isinstance(value, str | os.PathLike) else value
 
 
 def one_of(*allowed: str) -> Callable[[object], str]:
@@ -156,7 +160,7 @@ class Options:
     engine: str = setting(one_of("duckdb"), "duckdb", "Where the SQL runs.", "duckdb")
     threads: int | None = setting(whole(1), "N", "Threads for SQL. Default: all cores.")
     memory_limit: int | None = setting(size_in_bytes, "SIZE", "Spill to disk to stay within this, as in 4GB.")
-    config: Path | None = setting(path, "FILE", "These options as YAML. Flags win.")
+    config: Any = setting(path_or_object, "FILE", "These options as YAML. Flags win.")
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -188,15 +192,19 @@ class Options:
         return values
 
     @classmethod
-    def _read_config(cls, config: Path) -> dict[str, Any]:
+    def _read_config(cls, config: object) -> dict[str, Any]:
         from measurand.declared import read_yaml
 
-        content = read_yaml(config, UsageError)
+        source, content = "config", config
+        if isinstance(config, Path):
+            source, content = str(config), read_yaml(config, UsageError)
+        elif dataclasses.is_dataclass(config) and not isinstance(config, type):
+            content = {"evaluation": dataclasses.asdict(config)}
         if not isinstance(content, dict) or "config" in content:
             raise UsageError(
-                f"{config} must map options to values, as in `by: [n]`, and name no other config."
+                f"{source} must map options to values, as in `by: [n]`, and name no other config."
             )
-        return cls.parsed(cls.from_config(content), f"{config}: ")
+        return cls.parsed(cls.from_config(content), f"{source}: ")
 
     @classmethod
     def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
@@ -274,3 +282,56 @@ class PerformanceOptions(Options):
             raise UsageError(
                 "--df builds intervals from --se, and --lower and --upper give them. Keep one way."
             )
+
+
+TASKS = (
+    "binary_classification",
+    "multiclass_classification",
+    "ordinal_classification",
+    "regression",
+    "survival",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(Options):
+    # Each task takes only some of these.
+    TASK_FLAGS: ClassVar = ("truth", "prediction", "score", "positive", "classes", "threshold", "event")
+
+    task: str | None = option(one_of(*TASKS), "TASK", f"Required. One of {', '.join(TASKS)}.")
+    truth: str | None = option(word, "COL", "The true label or value; for survival, the time.")
+    prediction: str | None = option(word, "COL", "The predicted label, value or time.")
+    score: str | None = option(word, "COL|PATTERN", "The score or risk, or one for each class: 'p_{class}'.")
+    positive: str | None = option(word, "LABEL", "The positive class, or the value that marks an event.")
+    classes: tuple[str, ...] = option(names, "A,B,C", "The classes, in order.", ())
+    threshold: float | None = option(real, "NUMBER", "A score at or above this is positive. Default: 0.5.")
+    event: str | None = option(word, "COL", "For survival: whether the event was seen.")
+    dataset: Any = setting(path_or_object, "FILE", "More columns for each sample, joined on the id.")
+    splits: Any = setting(path_or_object, "FILE", "Each sample's split and fold, joined on the id.")
+    resample: str | None = option(
+        one_of("bootstrap", "permutation"), "bootstrap|permutation", "Resample, for small samples."
+    )
+    resamples: int | None = option(whole(19), "N", "How many resamples. Default: 1000.")
+    seed: int | None = option(whole(0), "N", "Seed of the resamples. Default: 0.")
+
+    @classmethod
+    def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Takes soma's `evaluation:` block, also from a file that configures the rest of soma."""
+        block = content.get("evaluation")
+        if not isinstance(block, dict):
+            return content
+        subgroups = block.get("subgroups") or {}
+        if not isinstance(subgroups, dict) or set(subgroups) - {"columns"}:
+            raise UsageError("In `evaluation:`, `subgroups` takes one key, as in `columns: [center, grade]`.")
+        columns = [[name] for name in several(subgroups.get("columns") or [])]
+        ours = {key: value for key, value in content.items() if not isinstance(value, dict)}
+        rest = {key: value for key, value in block.items() if key not in ("metrics", "subgroups")}
+        rest = {key: value for key, value in rest.items() if value and not key.startswith("save_")}
+        return {"metric": block.get("metrics") or None, "subgroup": columns or None, **rest, **ours}
+
+    def check(self) -> None:
+        super().check()
+        if not self.task:
+            raise UsageError(f"Name the task with --task: {', '.join(TASKS)}.")
+        self.needs("resamples", "resample")
+        self.needs("seed", "resample")

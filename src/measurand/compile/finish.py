@@ -80,14 +80,21 @@ def _settled(population: Population) -> list[exp.CTE]:
     folds = population.across_folds
     # A fold of one unit has no spread of its own, as in leave-one-out; then only the folds can tell.
     unknown = "coalesce(fewest_draws < 2 OR NOT raw_variance < :infinity, true) AND n_folds > 1"
+    # A column of nothing but ones, or zeros, is most likely a perfect score that nobody declared.
+    perfect_share = (
+        "sd = 0 AND estimate IN (0, 1) AND declared_low = -:infinity AND declared_high = :infinity"
+    )
+    shows_columns = population.plan.describes_columns and not (population.paired or population.across_levels)
     settle = ctes_in(
         "stages/settle",
         is_difference=population.paired,
+        is_perfect_share=sql(perfect_share, infinity=math.inf) if shows_columns else False,
         n_units=own("n_units") if population.unit else own("size"),
         from_folds=sql(unknown, infinity=math.inf) if folds else False,
         between_folds=sql("between_folds / n_folds") if folds else number(None),
         n_folds=own("n_folds") if folds else 1,
         n_missing=_n_missing(population),
+        min_rows=population.plan.min_rows,
     )
     return [_declarations(population), *settle]
 
@@ -138,14 +145,9 @@ def _note(population: Population, special: Node | None = None) -> Node:
         special=special or text(None),
         no_rows=text("no id is usable under both methods" if population.paired else "no usable rows"),
         too_few=text(f"too few {units} for a standard error"),
-        small=text(f"rests on few {units}, so the interval and any test are rough"),
+        small=text(f"few {units} or events, so the interval and any test are rough"),
         fold_notes=fold_notes if population.across_folds else [],
     )
-
-
-def _adjusted(population: Population) -> list[exp.CTE]:
-    split = population.plan.grouping.split
-    return ctes_in("stages/adjust", split=[key_column(split)] if split else [])
 
 
 def _shown(population: Population, **columns: Node) -> dict[str, Node]:
@@ -165,10 +167,12 @@ def _shown(population: Population, **columns: Node) -> dict[str, Node]:
         shown |= {
             name: sql("CAST(coalesce(:n, 0) AS BIGINT)", n=own(name)) for name in ("n_failed", "n_skipped")
         }
-    if plan.grouping.cluster:
+    if plan.grouping.cluster and population.unit:
         shown["n_clusters"] = sql("coalesce(n_units, 0)")
     for name in () if population.paired else plan.beside:
         shown[name] = sql(":total / nullif(:rows, 0)", total=own(f"{name}_total"), rows=own(f"{name}_rows"))
+    for name in () if population.paired else plan.totals:
+        shown[name] = sql("CAST(coalesce(:total, 0) AS BIGINT)", total=own(name))
     return shown
 
 
@@ -196,10 +200,9 @@ def comparison(population: Population) -> Finished:
         upper=sql("CASE WHEN is_identical THEN 0 ELSE upper END"),
         note=_note(population, special),
         p_value=own("p_value"),
-        p_adjusted=own("p_adjusted"),
     )
     reference = {"reference": sql("(SELECT method FROM reference)")}
-    return Finished([*_with_intervals(population), *test, *_adjusted(population)], reference | columns)
+    return Finished([*_with_intervals(population), *test], reference | columns)
 
 
 def _gap_tests(population: Population) -> list[exp.CTE]:
@@ -217,8 +220,7 @@ def gaps(population: Population) -> Finished:
     confidence = population.plan.confidence
     ctes = [
         *_gap_tests(population),
-        *_adjusted(population),
-        _limits("own_limits", "adjusted", confidence),
+        _limits("own_limits", "tested", confidence),
         _limits("both_limits", "own_limits", confidence, prefix="others_"),
     ]
     down = sql_file(
@@ -240,7 +242,6 @@ def gaps(population: Population) -> Finished:
         upper=sql("gap + :reach", reach=up),
         note=_note(population, special),
         p_value=own("p_value"),
-        p_adjusted=own("p_adjusted"),
     )
     return Finished(ctes, columns)
 

@@ -1,5 +1,6 @@
 """Formulas as a block: one pass for their aggregates, and influences by the delta method."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -91,7 +92,9 @@ class _Sums:
             pull = sql(":x - :mean", x=x, mean=self.total("avg", x))
             if kind != "avg":
                 other = sql(":y - :mean", y=y, mean=self.total("avg", y)) if y else pull
-                pull = sql(":a * :b * :n / nullif(:n - 1, 0) - :total", a=pull, b=other, n=n, total=total)
+                # Two rows lie equally far from their mean, which says nothing of how the spread varies.
+                template = ":a * :b * CASE WHEN :n > 2 THEN :n / (:n - 1) ELSE :nan END - :total"
+                pull = sql(template, a=pull, b=other, n=n, total=total, nan=math.nan)
             pull = sql(":pull / :n", pull=pull, n=n)
         self.variables[total] = _Variable(kind, x, pull)
         return total

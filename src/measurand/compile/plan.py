@@ -95,6 +95,13 @@ class Measure:
 
 
 @dataclass(frozen=True)
+class Resampling:
+    kind: str
+    count: int
+    seed: int
+
+
+@dataclass(frozen=True)
 class Plan:
     """`source` yields the grouping's columns, and an `input_column` for all that the measures read."""
 
@@ -107,5 +114,13 @@ class Plan:
     describes_columns: bool = False
     # Inputs with few values, over which rows can be counted before any metric is computed.
     discrete: frozenset[str] = frozenset()
-    # Result columns that show a discrete input's mean beside the metrics.
+    # Result columns that show a discrete input's mean, or its sum, beside the metrics.
     beside: Mapping[str, str] = field(default_factory=dict)
+    totals: Mapping[str, str] = field(default_factory=dict)
+    # A result on fewer rows says in its note that it is rough.
+    min_rows: int = 0
+    resampling: Resampling | None = None
+    # Whether `source` holds the resamples of another plan, of which only the estimates are wanted.
+    is_resample: bool = False
+    # What the user should hear about the choice of metrics.
+    cautions: tuple[str, ...] = ()

@@ -31,13 +31,19 @@ class Population:
     def unit(self) -> exp.Column | None:
         """What is sampled independently, where that is more than one row."""
         grouping = self.plan.grouping
+        if self.plan.is_resample:
+            return None
         if grouping.cluster:
             return own("cluster_id")
         return own("id") if self.paired or (self.across_folds and grouping.ids) else None
 
     @property
+    def has_plain_variance(self) -> bool:
+        return not (self.unit or self.plan.is_resample)
+
+    @property
     def pools(self) -> bool:
-        return bool(self.unit or self.across_folds)
+        return bool(self.unit or self.paired or self.across_folds)
 
     @property
     def keys(self) -> list[str]:
@@ -49,7 +55,7 @@ class Population:
         return bool(self.plan.grouping.status) and not self.paired
 
     def can_count(self, reads: list[str]) -> bool:
-        return not self.unit and self.plan.discrete.issuperset(reads)
+        return not (self.unit or self.paired) and self.plan.discrete.issuperset(reads)
 
     @cached_property
     def _inputs(self) -> list[exp.Column]:
@@ -58,7 +64,8 @@ class Population:
     @cached_property
     def _counted_inputs(self) -> list[exp.Column]:
         names = [name for m in self.measures if self.can_count(m.reads) for name in m.reads]
-        names += [*self.plan.beside.values(), *([FAILED] if self.counts_failures else [])]
+        names += [*self.plan.beside.values(), *self.plan.totals.values()]
+        names += [FAILED] if self.counts_failures else []
         return [input_column(name) for name in dict.fromkeys(names)]
 
     def shared_ctes(self, slices: list[Slice]) -> list[exp.CTE]:
@@ -68,7 +75,7 @@ class Population:
             "SELECT :columns, count(*) AS weight FROM source GROUP BY :columns",
             columns=[*grouping.key_columns(), *levels, *self._counted_inputs],
         )
-        ctes = [cte("source", self.plan.source, materialized=False), cte("counts", counts)]
+        ctes = [cte("source", self.plan.source, materialized=self.plan.is_resample), cte("counts", counts)]
         if grouping.method:
             named_one = grouping.reference and sql("SELECT :value AS method", value=grouping.reference)
             first = sql("SELECT min(:method) AS method FROM source", method=key_column(grouping.method))
@@ -105,6 +112,8 @@ class Population:
         for name, reads in self.plan.beside.items():
             tallies[f"{name}_total"] = sql("sum(weight * :x)", x=input_column(reads))
             tallies[f"{name}_rows"] = sql("sum(weight + 0 * :x)", x=input_column(reads))
+        for name, reads in self.plan.totals.items():
+            tallies[name] = sql("sum(weight * :x)", x=input_column(reads))
         return tallies
 
     def _groups(self, keys: list[exp.Column], target: list[exp.Column]) -> Node:
@@ -137,6 +146,7 @@ class Population:
         cell = grouping.key_columns(grouping.method)
         across = grouping.key_columns(grouping.method, grouping.fold)
         place = [*cell, *each.levels]
+        clusters = [own("cluster_id")] if grouping.cluster else []
         has = [own(f"has_{value.name}") for value in self._inputs]
         # A cluster may hold an id several times, and then any of its rows makes the id present.
         presence = "bool_or(:x IS NOT NULL) AS :has" if grouping.cluster else ":x IS NOT NULL AS :has"
@@ -150,7 +160,7 @@ class Population:
                 for c in [
                     *place,
                     own("id"),
-                    *([own("cluster_id")] if grouping.cluster else []),
+                    *clusters,
                     *self._inputs,
                 ]
             ],
@@ -158,7 +168,8 @@ class Population:
             presence=[sql(presence, x=x, has=flag) for x, flag in zip(self._inputs, has, strict=True)],
             repeats=[*place, key_column(grouping.method), own("id")] if grouping.cluster else [],
             same_place=same(place, "sides", "partners"),
-            kept=[column(c.name, "sides") for c in [*place, *([self.unit] if grouping.cluster else [])] if c],
+            kept=[column(c.name, "sides") for c in [*place, *clusters]],
+            swap=column("swap", "source") if "swap" in self.plan.source.named_selects else 1,
             shared=[
                 sql("CASE WHEN :has THEN :x END AS :x", has=flag, x=x)
                 for x, flag in zip(self._inputs, has, strict=True)

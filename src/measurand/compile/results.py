@@ -48,7 +48,7 @@ def _branch(output: Output, population: Population) -> Node:
         ":n_used AS raw_used, :size AS size, :magnitude AS magnitude, :remark AS remark, :described FROM statistics",
         name=text(output.measure.name),
         estimate=output.estimate,
-        variance=number(None) if population.unit else output.variance or output.variance_column,
+        variance=output.variance or output.variance_column if population.has_plain_variance else number(None),
         n_used=output.n_used,
         size=output.size,
         magnitude=output.magnitude,
@@ -95,7 +95,7 @@ def _unit_spreads(outputs: Sequence[Output], population: Population) -> list[exp
 
 def _block_results(block: Block, population: Population) -> Node:
     unit = population.unit
-    needs_variances = block.reads_variances and not unit
+    needs_variances = block.reads_variances and population.has_plain_variance
     statistics = "SELECT * FROM (SELECT g FROM groups) AS every_group LEFT JOIN estimates USING (g)"
     ctes = [
         *block.ctes,

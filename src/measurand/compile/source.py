@@ -42,6 +42,9 @@ class Table:
             value if kind in ("BIGINT", "BOOLEAN") else sql("nullif(:value, :nan)", value=value, nan=math.nan)
         )
 
+    def flag(self, name: str) -> Node:
+        return sql("CAST(TRY_CAST(:value AS BOOLEAN) AS DOUBLE)", value=self.column(name))
+
     def value_like(self, name: str, value: str) -> Node:
         """The user's text as a value of this column's type."""
         kind = self.types.get(name, "VARCHAR")
@@ -91,4 +94,6 @@ def select_source(
         masked = {name: sql("CASE WHEN :ok THEN :x END", ok=succeeded, x=x) for name, x in inputs.items()}
         inputs = {**masked, FAILED: failed}
     selected += [named(value, input_column(name)) for name, value in inputs.items()]
-    return sql("SELECT :selected FROM :rows AS stored", selected=selected, rows=table.node)
+    return sql(
+        "SELECT :selected FROM :rows AS stored", selected=selected or [sql("1 AS one")], rows=table.node
+    )

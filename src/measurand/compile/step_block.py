@@ -3,7 +3,8 @@
 A step reads `cases(g, id, unit, weight, its inputs...)`, which has no NULL input. For each of its outputs,
 say `auroc`, its `estimates` has `auroc` and may have `auroc_size` and `auroc_note`, beside one `n_used`;
 its `influences` has `auroc`; and it may have a quicker `variances` with `auroc_variance`. A step whose
-influences carry `weight` may be given runs of like rows.
+influences carry `weight` may be given runs of like rows. A step uses another by defining `<other>_cases`,
+and may then read `<other>_estimates` and `<other>_influences`.
 """
 
 from collections.abc import Sequence
@@ -25,7 +26,23 @@ def step_name(measure: Measure) -> str:
 
 @cache
 def _step(name: str) -> dict[str, exp.CTE]:
-    return {each.alias: each for each in ctes_in(f"steps/{name}")}
+    ctes = {}
+    for each in ctes_in(f"steps/{name}"):
+        ctes[each.alias] = each
+        if each.alias.endswith("_cases"):
+            ctes |= _prefixed(each.alias.removesuffix("_cases"))
+    return ctes
+
+
+def _prefixed(name: str) -> dict[str, exp.CTE]:
+    """A step as part of another, with its name before each of its CTEs."""
+    ctes = ctes_in(f"steps/{name}")
+    own_names = {"cases", *(each.alias for each in ctes)}
+    for node in (node for each in ctes for node in each.find_all(exp.Table, exp.TableAlias, exp.Column)):
+        part = "table" if isinstance(node, exp.Column) else "this"
+        if node.text(part) in own_names:
+            node.set(part, exp.to_identifier(f"{name}_{node.text(part)}"))
+    return {each.alias: each for each in ctes}
 
 
 def compares_methods(measure: Measure) -> bool:

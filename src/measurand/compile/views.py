@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from measurand.compile import finish
+from measurand.compile import finish, resample
 from measurand.compile.plan import Plan, key_column
 from measurand.compile.population import Population
 from measurand.compile.results import result_ctes
 from measurand.compile.step_block import compares_methods
-from measurand.compile.tree import Node, column, identifier, named, own, sql, with_ctes
+from measurand.compile.tree import Node, column, cte, ctes_in, identifier, named, own, sql, with_ctes
 from measurand.errors import UsageError
 
 
@@ -36,6 +36,8 @@ VIEWS = {
     "folds": _Kind("The mean of the folds' estimates.", finish.estimates, "a fold column or path key"),
 }
 
+_ORDER = ("slice", "target", "position")
+
 COLUMNS = {
     "subgroup": "The subgroup's column or columns, or 'overall'.",
     "level": "The subgroup's value; NULL overall, and for rows that lack one.",
@@ -60,6 +62,7 @@ COLUMNS = {
     "n_clusters": "Clusters that the estimate rests on.",
     "n_folds": "Folds in which the metric is defined.",
     "prevalence": "The share of rows whose truth is the positive class.",
+    "n_placeholder": "Rows marked is_placeholder, which are scored as given.",
     "difference": "The largest level's estimate minus the smallest's.",
     "ratio": "The smallest level's estimate over the largest's.",
     "worst_level": "The level that does worst, by the metric's direction.",
@@ -118,33 +121,53 @@ def _key_names(keys: list[str], result_columns: list[str]) -> dict[str, str]:
     return names
 
 
-def compile_view(plan: Plan, name: str) -> View:
-    check_view(plan, name)
-    grouping = plan.grouping
+def _stages(plan: Plan, name: str) -> tuple[Population, list[exp.CTE], list[str]]:
+    """The view's CTEs as far as `shown`, which has the keys, `_ORDER` and the columns that are returned."""
     paired = name == "comparison"
     population = Population(
         plan,
         tuple(measure for measure in plan.measures if not (paired and compares_methods(measure))),
         paired=paired,
-        across_folds=bool(grouping.fold) and name not in ("summary", "subgroups"),
+        across_folds=bool(plan.grouping.fold) and name not in ("summary", "subgroups"),
         across_levels=name in ("gaps", "disparity"),
     )
-    slices = grouping.slices[population.across_levels : 1 if name == "summary" else None]
+    slices = plan.grouping.slices[population.across_levels : 1 if name == "summary" else None]
     finished = VIEWS[name].finish(population)
     labels = ["subgroup", "level"][: 1 if name == "disparity" else 2] if slices[-1].columns else []
     columns = {label: own(label) for label in labels} | finished.columns
-    keys = _key_names(population.keys, list(columns))
-    last = finished.ctes[-1].alias
-    order = [*map(key_column, keys), own("slice"), own("target"), own("position")]
+    shown = sql(
+        "SELECT :keys, :order, :columns FROM :rows",
+        keys=[key_column(key) for key in population.keys],
+        order=[own(each) for each in _ORDER],
+        columns=[named(value, own(label)) for label, value in columns.items()],
+        rows=own(finished.ctes[-1].alias),
+    )
+    return population, [*result_ctes(population, slices), *finished.ctes, cte("shown", shown)], list(columns)
+
+
+def compile_view(plan: Plan, name: str) -> View:
+    check_view(plan, name)
+    population, ctes, columns = _stages(plan, name)
+    key_columns = [key_column(key) for key in population.keys]
+    if resample.applies(plan, name):
+        draws = with_ctes(_stages(resample.resampled_plan(plan, name), name)[1], sql("SELECT * FROM shown"))
+        ctes += resample.merge_draws(
+            plan, draws, key_columns, [*(k.name for k in key_columns), *_ORDER, *columns]
+        )
+    if name in ("gaps", "comparison"):
+        split = [key_column(plan.grouping.split)] if plan.grouping.split else []
+        ctes += ctes_in("stages/adjust", rows=own(ctes[-1].alias), split=split)
+        columns.insert(columns.index("p_value") + 1, "p_adjusted")
+    keys = _key_names(population.keys, columns)
+    last = ctes[-1].alias
     query = sql(
         "SELECT :keys, :columns FROM :rows ORDER BY :order",
         keys=[exp.Alias(this=key_column(key), alias=identifier(label)) for key, label in keys.items()],
-        columns=[named(value, own(label)) for label, value in columns.items()],
+        columns=[own(label) for label in columns],
         rows=own(last),
-        order=[column(each.name, last) for each in order],
+        order=[column(each, last) for each in [*(key.name for key in key_columns), *_ORDER]],
     )
     comments = dict.fromkeys(keys.values(), "A key of the cell.") | {
         label: COLUMNS[label] for label in columns
     }
-    ctes = [*result_ctes(population, slices), *finished.ctes]
     return View(name, VIEWS[name].about, with_ctes(ctes, query), keys, comments)

@@ -1,13 +1,15 @@
 """One field of a metric: what it holds, and how it is summarised."""
 
 import math
+import re
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
 from sqlglot import exp
 
 from measurand import bundled
-from measurand.declared import choices
+from measurand.declared import choices, explain
+from measurand.errors import SchemaError
 from measurand.schema.formula import CONDITIONS, averaged, columns_of, parse_formula
 
 Role = Literal["estimate", "binary", "count", "diagnostic", "rank", "artifact"]
@@ -33,7 +35,21 @@ _MCSES: dict[Aggregation, tuple[Mcse, ...]] = {
 _ROLES: dict[Aggregation, Role] = {"proportion": "binary", "none": "diagnostic"}
 
 
-class Field(pydantic.BaseModel):
+class _Checked(type(pydantic.BaseModel)):  # type: ignore[misc]
+    """Only direct calls come through here; inside a schema, Pydantic's error keeps the field's place."""
+
+    def __call__(cls, **declaration: Any) -> Any:
+        try:
+            return super().__call__(**declaration)
+        except pydantic.ValidationError as failure:
+            findings = (
+                " ".join([*map("{}:".format, e["loc"]), explain(e, cls.model_fields)])
+                for e in failure.errors()
+            )
+            raise SchemaError("\n".join(findings)) from None
+
+
+class Field(pydantic.BaseModel, metaclass=_Checked):
     """A field's declaration, with the defaults of its role filled in."""
 
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True, defer_build=True)
@@ -72,7 +88,9 @@ class Field(pydantic.BaseModel):
     @classmethod
     def _check_step(cls, step: str | None) -> str | None:
         steps = sorted(path.stem for path in (bundled.SQL / "steps").glob("*.sql"))
-        if step is not None and step.partition(".")[0] not in steps:
+        if step is not None and (
+            step.partition(".")[0] not in steps or not re.fullmatch(r"\w+(\.\w+)?", step)
+        ):
             raise ValueError(f"there is no step {step!r}. {choices(step, steps)}")
         return step
 
@@ -115,8 +133,12 @@ class Field(pydantic.BaseModel):
             raise ValueError("it has both a formula and a step. Keep one.")
         if not self.is_computed and (self.aggregation == "formula" or self.size or self.normal_mcse):
             raise ValueError("it needs a formula, such as `formula: avg(cost) / avg(solved)`.")
-        if self.step_inputs and not self.step:
-            raise ValueError("step_inputs needs a step.")
+        if bool(self.step_inputs) != bool(self.step):
+            raise ValueError(
+                "step and step_inputs go together, as in `step: median, step_inputs: {x: cost}`."
+            )
+        if not all(re.fullmatch("[a-z_]+", name) for name in self.step_inputs):
+            raise ValueError("the names in step_inputs are those that the step reads, in lower case.")
         if self.is_computed and (self.aggregation == "none" or self.dimension):
             raise ValueError("a formula gives one summary, so it takes no dimension or aggregation 'none'.")
         if self.formula and self.aggregation != "formula":

@@ -1,0 +1,18 @@
+# Formulas read truth and prediction as 1 for the positive class and 0 for the other. `probability` under
+# `needs` asks for scores that all lie in 0..1.
+inputs:
+  score: {role: estimate}
+defaults: [auroc, balanced_accuracy, auprc, f1]
+metrics:
+  - auroc
+  - balanced_accuracy
+  - auprc
+  - f1
+  - multiclass_classification/accuracy
+  - precision
+  - sensitivity
+  - specificity
+  - npv
+  - multiclass_classification/mcc
+  - log_loss
+  - brier

@@ -1,0 +1,10 @@
+name: brier
+description: Mean squared error of the probability.
+needs: [truth, probability]
+fields:
+  value:
+    role: estimate
+    formula: avg((score - truth) ^ 2)
+    range: [0, 1]
+    direction: lower
+    units: probability squared

@@ -1,0 +1,11 @@
+name: precision
+description: Share of the rows called positive that are.
+needs: [truth, prediction]
+fields:
+  value:
+    role: binary
+    formula: avg(truth) FILTER (WHERE prediction)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: no row is called positive

@@ -1,0 +1,11 @@
+name: sensitivity
+description: Share of the positives that are called so.
+needs: [truth, prediction]
+fields:
+  value:
+    role: binary
+    formula: avg(prediction) FILTER (WHERE truth)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: needs a positive

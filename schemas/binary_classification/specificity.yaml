@@ -1,0 +1,11 @@
+name: specificity
+description: Share of the negatives that are called so.
+needs: [truth, prediction]
+fields:
+  value:
+    role: binary
+    formula: avg(NOT prediction) FILTER (WHERE NOT truth)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: needs a negative

@@ -1,0 +1,10 @@
+name: accuracy
+description: Share of rows predicted rightly.
+needs: [truth, prediction]
+fields:
+  value:
+    role: binary
+    formula: avg(truth = prediction)
+    range: [0, 1]
+    direction: higher
+    units: share

@@ -1,0 +1,12 @@
+name: mcc
+description: Matthews' correlation of truth and prediction.
+needs: [truth, prediction]
+fields:
+  value:
+    role: estimate
+    step: per_class.mcc
+    step_inputs: {truth: truth, prediction: prediction}
+    range: [-1, 1]
+    direction: higher
+    units: correlation
+    undefined: needs two true classes and two predicted ones

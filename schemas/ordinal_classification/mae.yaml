@@ -1,0 +1,10 @@
+name: mae
+description: Mean number of classes between truth and prediction.
+needs: [truth, prediction]
+fields:
+  value:
+    role: estimate
+    formula: avg(abs(truth - prediction))
+    range: [0, null]
+    direction: lower
+    units: classes

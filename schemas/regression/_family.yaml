@@ -1,0 +1,13 @@
+# Formulas read truth and prediction as numbers.
+inputs:
+  truth: {role: estimate}
+  prediction: {role: estimate}
+defaults: [mae, r2]
+metrics:
+  - mae
+  - r2
+  - mse
+  - rmse
+  - mape
+  - pearson
+  - spearman

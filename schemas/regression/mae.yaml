@@ -1,0 +1,11 @@
+name: mae
+description: Mean absolute error.
+needs: [truth, prediction]
+fields:
+  value:
+    role: estimate
+    formula: avg(abs(truth - prediction))
+    range: [0, null]
+    direction: lower
+    units: truth's units
+    undefined: a value is infinite

@@ -1,0 +1,11 @@
+name: mse
+description: Mean squared error.
+needs: [truth, prediction]
+fields:
+  value:
+    role: estimate
+    formula: avg((truth - prediction) ^ 2)
+    range: [0, null]
+    direction: lower
+    units: truth's units squared
+    undefined: a value is infinite

@@ -1,0 +1,11 @@
+name: rmse
+description: Root of the mean squared error.
+needs: [truth, prediction]
+fields:
+  value:
+    role: estimate
+    formula: sqrt(avg((truth - prediction) ^ 2))
+    range: [0, null]
+    direction: lower
+    units: truth's units
+    undefined: a value is infinite

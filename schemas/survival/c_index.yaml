@@ -1,0 +1,13 @@
+name: c_index
+description: Share of comparable pairs in which the earlier event has the higher risk.
+needs: [truth, event, score]
+fields:
+  value:
+    role: estimate
+    step: concordance
+    step_inputs: {time: truth, event: event, risk: score}
+    range: [0, 1]
+    direction: higher
+    units: probability
+    min_size: 15
+    undefined: no pair is comparable

@@ -1,0 +1,49 @@
+-- Harrell's C, with the infinitesimal jackknife's influences. A pair is comparable if one had the event
+-- before the other's event, or no later than the other's censoring; equal risks earn half.
+-- No row is joined to another: ranks count each row's pairs. `_all` counts the rows before it, and `_like`
+-- those of them that share its status, so that the two give the events before it.
+WITH counted_up AS (
+  SELECT
+    g, unit, event,
+    count(*) OVER (PARTITION BY g) AS n,
+    -- Sorting ties by risk keeps a higher risk at the same time from coming first.
+    rank() OVER (PARTITION BY g ORDER BY time, event DESC, risk) - 1 AS place,
+    rank(ORDER BY risk DESC) OVER (PARTITION BY g ORDER BY time, event DESC, risk ROWS UNBOUNDED PRECEDING) - 1 AS higher_all,
+    rank(ORDER BY risk DESC) OVER (PARTITION BY g, event ORDER BY time, risk ROWS UNBOUNDED PRECEDING) - 1 AS higher_like,
+    rank() OVER (PARTITION BY g ORDER BY time, event DESC) - 1 AS before_all,
+    cume_dist() OVER (PARTITION BY g ORDER BY time, event DESC) AS share_through,
+    rank() OVER (PARTITION BY g, event ORDER BY time) - 1 AS before_like,
+    rank() OVER (PARTITION BY g ORDER BY risk) - 1 AS lower_anywhere,
+    cume_dist() OVER (PARTITION BY g ORDER BY risk) AS share_no_higher,
+    rank() OVER (PARTITION BY g ORDER BY risk, time, event DESC) - 1 AS by_risk_before,
+    cume_dist() OVER (PARTITION BY g ORDER BY risk, time, event DESC) AS by_risk_through,
+    rank() OVER (PARTITION BY g, event ORDER BY risk, time) - rank() OVER (PARTITION BY g, event ORDER BY risk) AS tied_like
+  FROM cases
+), tallies AS (
+  SELECT
+    g, unit, event,
+    CASE WHEN event = 1
+      THEN before_like + n - round(share_through * n)
+      ELSE before_all - before_like
+    END AS pairs,
+    CASE WHEN event = 1
+      THEN higher_like + tied_like / 2
+        + lower_anywhere - (place - higher_all - (by_risk_before - lower_anywhere))
+        + round((share_no_higher - by_risk_through) * n) / 2
+      ELSE higher_all - higher_like + (by_risk_before - lower_anywhere - tied_like) / 2
+    END AS concordant
+  FROM counted_up
+), estimates AS (
+  SELECT
+    g,
+    count(*) AS n_used,
+    nullif(sum(pairs), 0) / 2 AS all_pairs,
+    sum(concordant) / nullif(sum(pairs), 0) AS value,
+    sum(event) AS value_size
+  FROM tallies
+  GROUP BY g
+), influences AS (
+  SELECT g, unit, sqrt((n_used - 1) / n_used) * (concordant - value * pairs) / all_pairs AS value
+  FROM tallies JOIN estimates USING (g)
+)
+SELECT * FROM estimates
