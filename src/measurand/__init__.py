@@ -11,7 +11,8 @@ _PUBLIC = {
     "schema.field": "Field",
     "schema.metric": "Schema",
     "schema.load": "load_schema load_schemas",
-    "analysis.commands": "summarize performance",
+    "analysis.commands": "summarize performance evaluate",
+    "analysis.evaluation.soma": "EvalConfig SubgroupConfig EvaluationReport SamplePrediction",
     "analysis.planning": "replicates_needed",
     "analysis.run": "Run",
     "analysis.runs": "Store",
@@ -21,8 +22,13 @@ _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.sp
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from measurand.analysis.commands import evaluate as evaluate
     from measurand.analysis.commands import performance as performance
     from measurand.analysis.commands import summarize as summarize
+    from measurand.analysis.evaluation.soma import EvalConfig as EvalConfig
+    from measurand.analysis.evaluation.soma import EvaluationReport as EvaluationReport
+    from measurand.analysis.evaluation.soma import SamplePrediction as SamplePrediction
+    from measurand.analysis.evaluation.soma import SubgroupConfig as SubgroupConfig
     from measurand.analysis.planning import replicates_needed as replicates_needed
     from measurand.analysis.run import Run as Run
     from measurand.analysis.runs import Store as Store

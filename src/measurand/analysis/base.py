@@ -1,6 +1,7 @@
 """What every command does alike with its options: group the rows, and choose what to measure."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -66,6 +67,13 @@ class Analysis(Generic[OptionsT]):
         """Names whose spelling a file's header takes on."""
         return [*self.grouping_columns, *schema_names(self.schemas), DEFAULT_CLUSTER]
 
+    def opened(self, inputs: Inputs, cleanup: ExitStack) -> Inputs:
+        """The input with any columns that come from elsewhere."""
+        return inputs
+
+    def regrouped(self, **options: Any) -> Self:
+        return self.changed(**options)
+
     def settled(self, inputs: Inputs) -> Self:
         """With the defaults that depend on the input filled in."""
         grouped = [*self.keys, *(name for names in self.options.subgroup for name in names)]
@@ -114,7 +122,7 @@ class Analysis(Generic[OptionsT]):
             success=canonical_label(options.success) or "success",
         )
 
-    def plan(self, table: Table) -> Plan:
+    def plan(self, table: Table, session: Session) -> Plan:
         raise NotImplementedError
 
     def check(self, session: Session, table: Table) -> None:
@@ -139,12 +147,15 @@ class Analysis(Generic[OptionsT]):
     def asked_metrics(self) -> list[str]:
         return [name for name in self.options.metric if not (self.options.status and name == "failure_rate")]
 
-    def inputs(self, measures: Sequence[Measure], table: Table, given: dict[str, Node]) -> dict[str, Node]:
+    def inputs(
+        self, measures: Sequence[Measure], table: Table, given: dict[str, Node], text: Collection[str] = ()
+    ) -> dict[str, Node]:
+        """`given` are the inputs that are no stored column, and `text` those of them that hold words."""
         inputs = inputs_of(measures, table, given)
         require_columns(table, [name for name in inputs if name not in given])
-        is_numeric = {name: name in given or table.is_numeric(name) for name in inputs}
+        is_numeric = {name: name not in text if name in given else table.is_numeric(name) for name in inputs}
         for measure in measures:
-            if set(measure.reads) <= set(inputs):
+            if set(measure.reads) <= set(inputs) and not measure.field.step:
                 check_comparisons(measure, is_numeric)
         return inputs
 

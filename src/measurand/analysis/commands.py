@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from measurand import output
 from measurand.analysis.base import Analysis
+from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.load import Load
+from measurand.analysis.methods import is_one_for_each_method, name_methods
 from measurand.analysis.performance import Performance
 from measurand.analysis.run import Run
 from measurand.analysis.summarize import Summarize
@@ -16,7 +19,7 @@ from measurand.read import open_inputs
 from measurand.schema.load import load_schemas
 from measurand.store.database import Database
 
-ANALYSES: dict[str, type[Analysis[Any]]] = {kind.command: kind for kind in (Summarize, Performance)}
+ANALYSES: dict[str, type[Analysis[Any]]] = {kind.command: kind for kind in (Summarize, Performance, Evaluate)}
 
 
 def plain_name(stem: str) -> str:
@@ -42,7 +45,12 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
         "encoding": options.encoding,
         "sheet": options.sheet,
     }
-    with open_inputs(data, names=analysis.mentioned(), **reader) as inputs:
+    labels = list(map(str, data)) if is_one_for_each_method(data) else None
+    with ExitStack() as cleanup:
+        sources = list(data.values()) if labels and isinstance(data, Mapping) else data
+        inputs = cleanup.enter_context(open_inputs(sources, names=analysis.mentioned(), **reader))
+        name_methods(inputs, options, labels)
+        inputs = analysis.opened(inputs, cleanup)
         output.refuse_overwriting(options.output, [options.db, *(part.path for part in inputs.parts)])
         database = Database(options.db, threads=options.threads, memory_limit=options.memory_limit)
         with database.writing() as session:
@@ -75,3 +83,13 @@ def performance(data: object, /, **options: Any) -> Run:
     1.0
     """
     return _run("performance", data, options)
+
+
+def evaluate(data: object, /, **options: Any) -> Run:
+    """A task's metrics on predictions, each with its standard error and interval.
+
+    >>> rows = {"y": [1, 1, 0, 0], "p": [0.9, 0.3, 0.4, 0.1]}
+    >>> evaluate(rows, task="binary_classification", truth="y", score="p").report().metrics["auroc"]
+    0.75
+    """
+    return _run("evaluate", data, options)

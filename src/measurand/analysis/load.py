@@ -82,9 +82,11 @@ class Load:
             session.undo()
             self._record = joined
         table = self._record.table(session)
-        plan = self._analysis.plan(table)
+        plan = self._analysis.plan(table, session)
         if self._options.view:
             check_view(plan, self._options.view)
+        for caution in plan.cautions:
+            warn(caution)
         check_reference(self._analysis, session, table)
         self._analysis.check(session, table)
         if self._is_kept and is_changed:
@@ -166,7 +168,9 @@ class Load:
     def _append(self, stored: Record) -> bool:
         session = self._session
         before = stored.table(session)
-        measured = [before.column(measure.name).name for measure in self._analysis.plan(before).measures]
+        measured = [
+            before.column(measure.name).name for measure in self._analysis.plan(before, session).measures
+        ]
         if not self._ids_tell_rows_apart:
             self._drop_seen_parts()
         for name in incoming.align(session, stored.rows):

@@ -152,7 +152,7 @@ class Performance(FamilyAnalysis[PerformanceOptions]):
             for measure in measures
         ]
 
-    def plan(self, table: Table) -> Plan:
+    def plan(self, table: Table, session: Session) -> Plan:
         options = self.options
         if options.parameter and options.parameter == options.method:
             raise UsageError("--parameter and --method name the same column. Keep one of them.")

@@ -47,6 +47,10 @@ class Reading:
             column for column, field in self._declared.items() if field.aggregation != "none"
         ]
         self.named_numbers: list[str] = []
+        # Columns that their rules keep whole, and that are stored so.
+        self.whole = [
+            c for c, field in self._declared.items() if field.is_binary or field.role in ("count", "rank")
+        ]
 
     def add(self, column: str, kind: Kind, rules: Sequence[Rule] = ()) -> None:
         self.kinds[column] = kind
@@ -72,15 +76,12 @@ class Reading:
     def batches(self, progress: Callable[[int], None] = lambda rows: None) -> Iterator[Batch]:
         """Stops yielding at the first problem, but reads on to count them all before it raises."""
         validator = Validator(self._schemas, self._rules)
-        whole = [
-            c for c, field in self._declared.items() if field.is_binary or field.role in ("count", "rank")
-        ]
         problems: list[Problem] = []
         for batch in self._inputs.batches(self._final_kinds()):
             problems += batch.problems + validator.problems(batch.frame, partial(self._place, batch.start))
             progress(batch.frame.height)
             if not problems:
-                yield replace(batch, frame=batch.frame.cast(dict.fromkeys(whole, pl.Int64)))
+                yield replace(batch, frame=batch.frame.cast(dict.fromkeys(self.whole, pl.Int64)))
         if problems:
             raise ValidationError(problems)
 

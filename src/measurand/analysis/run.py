@@ -9,6 +9,9 @@ import polars as pl
 
 from measurand import output
 from measurand.analysis.base import Analysis
+from measurand.analysis.evaluation.evaluate import SPLIT, Evaluate
+from measurand.analysis.evaluation.samples import samples, select_cell
+from measurand.analysis.evaluation.soma import EvaluationReport, SamplePrediction
 from measurand.analysis.identity import check_filled, check_ids, check_reference
 from measurand.compile.plan import Plan
 from measurand.compile.tree import identifier, sql, to_text
@@ -89,18 +92,40 @@ class Run:
             )
         if "method" in changes:
             changes.setdefault("reference", None)
-        analysis = self._analysis.changed(**changes)
+        analysis = self._analysis.regrouped(**changes)
         analysis.schemas = load_schemas([*analysis.schemas, *changes.get("schema", ())])
         analysis.options.check()
         with self._database.reading() as session:
             table = self._record.table(session)
-            plan = analysis.plan(table)
+            plan = analysis.plan(table, session)
             check_reference(analysis, session, table)
             if {"by", "method", "id", "cluster"} & set(changes):
                 check_ids(analysis, session, table, None, may_repeat=bool(analysis.cluster))
                 check_filled(analysis, session, table)
                 analysis.check(session, table)
         return Run(self._database, analysis, replace(self._record, views=[]), plan)
+
+    def report(self, split: str | None = None, **keys: object) -> EvaluationReport:
+        """One split's metrics and samples, in soma's shape. `keys` choose among methods, folds and cells.
+
+        Without a `fold`, the metrics are those across folds.
+        """
+        analysis, fold = self._analysis, self.plan.grouping.fold
+        if not isinstance(analysis, Evaluate):
+            raise UsageError(
+                f"Only a run of `evaluate` has a report, and {self.name!r} is one of `{analysis.command}`."
+            )
+        view = self._view("folds" if fold and fold not in keys else "summary")
+        labels = {key: view.case_twins.get(label, label) for key, label in view.keys.items()}
+        results = select_cell(self.view(view.name), labels, keys if split is None else {SPLIT: split, **keys})
+        results = results.filter(pl.col("subgroup") == "overall") if "subgroup" in view.comments else results
+        cell = {key: results[label][0] for key, label in labels.items()}
+        with self._database.reading() as session:
+            rows = samples(analysis, session, self._record.table(session), cell)
+        metrics = dict(zip(results["metric"], results["estimate"], strict=True))
+        return EvaluationReport(
+            cell.get(SPLIT), metrics, [SamplePrediction(**row) for row in rows.to_dicts()]
+        )
 
     def layout(self, view: str | None = None) -> output.Layout:
         compiled, grouping = self._view(view), self.plan.grouping

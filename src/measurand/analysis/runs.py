@@ -41,12 +41,11 @@ class Store:
                 raise StoreError(
                     f"{self._database.name} has no run {name!r}. {choices(name, catalog.run_names(session))}"
                 )
-            table = record.table(session)
-        if record.command not in ANALYSES:
-            raise StoreError(
-                f"The run {name!r} was made by `{record.command}`, which this version lacks. "
-                "Upgrade Measurand, or read its views with `query`."
-            )
-        kind = ANALYSES[record.command]
-        analysis = kind(kind.options_type.of(record.options), load_schemas(record.schemas))
-        return Run(self._database, analysis, record, analysis.plan(table))
+            if record.command not in ANALYSES:
+                raise StoreError(
+                    f"The run {name!r} was made by `{record.command}`, which this version lacks. "
+                    "Upgrade Measurand, or read its views with `query`."
+                )
+            kind = ANALYSES[record.command]
+            analysis = kind(kind.options_type.of(record.options), load_schemas(record.schemas))
+            return Run(self._database, analysis, record, analysis.plan(record.table(session), session))

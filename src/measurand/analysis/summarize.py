@@ -11,6 +11,7 @@ from measurand.options import Options
 from measurand.read import Inputs
 from measurand.read.path_keys import PathPattern
 from measurand.schema.field import Field
+from measurand.store.session import Session
 
 
 class Summarize(Analysis[Options]):
@@ -71,7 +72,7 @@ class Summarize(Analysis[Options]):
             chosen += found
         return list({measure.name: measure for measure in chosen}.values())
 
-    def plan(self, table: Table) -> Plan:
+    def plan(self, table: Table, session: Session) -> Plan:
         grouping = self.grouping(table)
         measures = self.with_failure_rate(self._measures(table))
         if not measures:

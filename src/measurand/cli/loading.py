@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from measurand.cli.flags import files, flags
-from measurand.options import Options, PerformanceOptions
+from measurand.options import EvaluateOptions, Options, PerformanceOptions
 
 
 def _load_and_print(command: str, paths: tuple[str, ...], given: dict[str, Any]) -> None:
@@ -44,4 +44,19 @@ def performance(files: tuple[str, ...], **given: Any) -> None:
     _load_and_print("performance", files, given)
 
 
-COMMANDS = (summarize, performance)
+@click.command()
+@files
+@flags(EvaluateOptions)
+def evaluate(files: tuple[str, ...], **given: Any) -> None:
+    """A task's metrics on predictions, with standard errors.
+
+    Columns with soma's names (sample_id, true_label, predicted_label, prob_<class>, ...) need no flag.
+
+    \b
+    Example:
+      measurand evaluate predictions.csv --task binary_classification --truth y --score p --subgroup site
+    """
+    _load_and_print("evaluate", files, given)
+
+
+COMMANDS = (summarize, performance, evaluate)

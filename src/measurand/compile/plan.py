@@ -122,5 +122,7 @@ class Plan:
     resampling: Resampling | None = None
     # Whether `source` holds the resamples of another plan, of which only the estimates are wanted.
     is_resample: bool = False
+    # Whether it also has a column `swap`, by which a permutation exchanges method and reference.
+    swaps_sides: bool = False
     # What the user should hear about the choice of metrics.
     cautions: tuple[str, ...] = ()

@@ -169,7 +169,7 @@ class Population:
             repeats=[*place, key_column(grouping.method), own("id")] if grouping.cluster else [],
             same_place=same(place, "sides", "partners"),
             kept=[column(c.name, "sides") for c in [*place, *clusters]],
-            swap=column("swap", "source") if "swap" in self.plan.source.named_selects else 1,
+            swap=column("swap", "source") if self.plan.swaps_sides else 1,
             shared=[
                 sql("CASE WHEN :has THEN :x END AS :x", has=flag, x=x)
                 for x, flag in zip(self._inputs, has, strict=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from measurand.compile.source import Table
-from measurand.compile.tree import all_of, sql
+from measurand.compile.tree import Node, all_of, sql
 from measurand.store.session import Session
 
 
@@ -83,3 +83,9 @@ def largest_group(session: Session, table: Table, key: Sequence[str]) -> int:
 def has_nulls(session: Session, table: Table, name: str) -> bool:
     template = "SELECT count(*) > count(:value) FROM :rows AS stored"
     return bool(session.value(sql(template, rows=table.node, value=table.column(name))))
+
+
+def lies_between(session: Session, table: Table, value: Node, low: float, high: float) -> bool:
+    """Whether `value` does in every row that has it."""
+    template = "SELECT coalesce(min(:value) >= :low AND max(:value) <= :high, true) FROM :rows AS stored"
+    return bool(session.value(sql(template, value=value, low=low, high=high, rows=table.node)))

@@ -1,0 +1,1 @@
+"""Predictions in; the task's metrics out."""

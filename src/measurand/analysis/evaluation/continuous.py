@@ -1,0 +1,70 @@
+"""Regression and survival."""
+
+from collections.abc import Collection
+from typing import Any, ClassVar
+
+from measurand.analysis.evaluation.task import Roles, Task
+from measurand.analysis.reading import Reading
+from measurand.compile.source import Table
+from measurand.compile.tree import sql
+from measurand.errors import UsageError
+from measurand.read import Inputs
+from measurand.store.session import Session
+
+
+class Regression(Task):
+    soma_names: ClassVar[dict[str, tuple[str, ...]]] = {
+        "truth": ("true_label", "label"),
+        "prediction": ("predicted_value",),
+    }
+    flags = ("truth", "prediction")
+
+    def read(self, reading: Reading, inputs: Inputs) -> None:
+        for role in self.flags:
+            self.require(inputs.columns, role)
+            self.read_numbers(reading, inputs, role, [getattr(self.options, role)])
+
+    def roles(self, table: Table, session: Session) -> Roles:
+        return Roles({role: table.number(getattr(self.options, role)) for role in self.flags})
+
+
+class Survival(Task):
+    soma_names: ClassVar[dict[str, tuple[str, ...]]] = {
+        "truth": ("true_label", "label"),
+        "event": ("event",),
+        "score": ("risk_score",),
+        "prediction": ("predicted_value",),
+    }
+    flags = ("truth", "event", "score", "prediction", "positive")
+
+    def check_flags(self) -> None:
+        super().check_flags()
+        if self.options.score and self.options.prediction:
+            raise UsageError("Give a risk in --score or a predicted time in --prediction, not both.")
+
+    def found(self, columns: Collection[str]) -> dict[str, Any]:
+        found = super().found(columns)
+        if self.options.prediction:
+            found.pop("score", None)
+        if self.options.score or "score" in found:
+            found.pop("prediction", None)
+        return found
+
+    def read(self, reading: Reading, inputs: Inputs) -> None:
+        self.require(inputs.columns, "truth")
+        self.require(inputs.columns, "event")
+        self.require(inputs.columns, "score", "prediction")
+        for role in ("truth", "score", "prediction"):
+            self.read_numbers(reading, inputs, role, [getattr(self.options, role)])
+        self.read_two_classes(reading, inputs, [str(self.options.event)], "marks an event")
+
+    def roles(self, table: Table, session: Session) -> Roles:
+        options, event = self.options, str(self.options.event)
+        self.check_two_classes(session, table, [event])
+        values = {"truth": table.number(str(options.truth)), "event": self.is_positive(table, event)}
+        if options.prediction:
+            values["prediction"] = table.number(options.prediction)
+        values["score"] = (
+            table.number(options.score) if options.score else sql("-:time", time=values["prediction"])
+        )
+        return Roles(values)

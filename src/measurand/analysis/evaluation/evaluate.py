@@ -1,0 +1,176 @@
+"""The `evaluate` command."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
+from measurand.analysis.evaluation.continuous import Regression, Survival
+from measurand.analysis.evaluation.join import Joined
+from measurand.analysis.evaluation.resampling import resampling_of
+from measurand.analysis.evaluation.task import Roles, Task
+from measurand.analysis.family import FamilyAnalysis
+from measurand.analysis.reading import Reading
+from measurand.compile.plan import Plan
+from measurand.compile.source import Table, select_source
+from measurand.compile.validator import field_rules
+from measurand.errors import UsageError, warn
+from measurand.options import EvaluateOptions
+from measurand.read import Inputs, Kind, open_inputs
+from measurand.schema.catalog import Family
+from measurand.schema.field import Field
+from measurand.store.session import Session
+
+TASKS: dict[str, type[Task]] = {
+    "binary_classification": Binary,
+    "multiclass_classification": Multiclass,
+    "ordinal_classification": Ordinal,
+    "regression": Regression,
+    "survival": Survival,
+}
+SAMPLE_ID, SPLIT, FOLD, PLACEHOLDER = "sample_id", "split", "fold", "is_placeholder"
+# The calibration study vouches for intervals and tests from this many rows.
+TRUSTED_ROWS = 50
+
+
+class Evaluate(FamilyAnalysis[EvaluateOptions]):
+    command = "evaluate"
+    options_type = EvaluateOptions
+
+    @cached_property
+    def task(self) -> Task:
+        task = TASKS[str(self.options.task)](self.options)
+        task.check_flags()
+        return task
+
+    @property
+    def family(self) -> Family:
+        return self.task.family
+
+    def mentioned(self) -> list[str]:
+        return [
+            *super().mentioned(),
+            *self.task.mentioned(),
+            SAMPLE_ID,
+            SPLIT,
+            FOLD,
+            PLACEHOLDER,
+            "missing_reason",
+        ]
+
+    def roles(self, columns: Sequence[str]) -> list[str]:
+        return [
+            "truth",
+            "prediction",
+            "score",
+            "event",
+            "truth_rank",
+            "prediction_rank",
+            "truth_index",
+            "scores",
+        ]
+
+    def opened(self, inputs: Inputs, cleanup: ExitStack) -> Inputs:
+        options = self.options
+        # The splits come first, as they may bring the fold that the dataset is joined on.
+        for flag, source in {"--splits": options.splits, "--dataset": options.dataset}.items():
+            if source is None:
+                continue
+            ids = list(options.id or [SAMPLE_ID])
+            if not options.id and SAMPLE_ID not in inputs.columns:
+                raise UsageError(f"{flag} is joined on the id. Name its column with --id.")
+            side = cleanup.enter_context(
+                open_inputs(source, names=self.mentioned(), required=ids, encoding=options.encoding)
+            )
+            on = ids + ([FOLD] if FOLD in side.columns and FOLD in inputs.columns and FOLD not in ids else [])
+            inputs = Joined(
+                inputs,
+                side,
+                on,
+                must_agree=self.mentioned(),
+                complete_by=SPLIT if flag == "--splits" else None,
+            )
+        return inputs
+
+    def settled(self, inputs: Inputs) -> Self:
+        options, columns = self.options, inputs.columns
+        found = self.task.found(columns)
+        if options.threshold is not None:
+            if options.prediction and options.score:
+                warn(
+                    f"--threshold cuts the scores, so the predictions in {options.prediction!r} are not used."
+                )
+            found["prediction"] = None
+        if not options.id and SAMPLE_ID in columns:
+            found["id"] = (SAMPLE_ID,)
+        # Splits are never pooled by accident, nor folds, whose models differ.
+        found["by"] = tuple(dict.fromkeys([*(key for key in (SPLIT, FOLD) if key in columns), *options.by]))
+        return FamilyAnalysis.settled(self.changed(**found), inputs)
+
+    def regrouped(self, **options: object) -> Self:
+        changed = self.changed(**options)
+        kept = [key for key in (SPLIT, FOLD) if key in self.options.by]
+        return changed.changed(by=tuple(dict.fromkeys([*kept, *changed.options.by])))
+
+    def reading(self, inputs: Inputs) -> Reading:
+        reading = super().reading(inputs)
+        if PLACEHOLDER in inputs.columns and PLACEHOLDER not in self.grouping_columns:
+            reading.add(PLACEHOLDER, Kind.NUMBER, field_rules(Field(role="binary")))
+            reading.whole.append(PLACEHOLDER)
+        self.task.read(reading, inputs)
+        return reading
+
+    def plan(self, table: Table, session: Session) -> Plan:
+        options, keys = self.options, self.keys
+        grouping = replace(
+            self.grouping(table),
+            split=SPLIT if SPLIT in keys and options.method != SPLIT else None,
+            fold=FOLD if FOLD in keys and options.method != FOLD else None,
+        )
+        roles = self.task.roles(table, session)
+        supplied = {*roles.values, "probability"} - set(roles.lacking)
+        measures = self.chosen_measures(table, supplied, roles.lacking)
+        for measure in measures:
+            for name in set(measure.reads) & set(self.roles([])) - set(roles.values) - set(table.types):
+                raise UsageError(
+                    f"The metric {measure.name!r} needs {roles.lacking.get(name, f'a column {name!r}')}."
+                )
+        if not measures:
+            raise UsageError(
+                f"No metric can be computed without {' or '.join(dict.fromkeys(roles.lacking.values()))}."
+            )
+        measures = list(self.with_failure_rate(measures))
+        totals = {"n_placeholder": PLACEHOLDER} if PLACEHOLDER in table.types else {}
+        wanted = {*(name for measure in measures for name in measure.reads), *roles.beside.values()}
+        given = {name: value for name, value in roles.values.items() if name in wanted}
+        given |= {name: table.flag(name) for name in totals.values()}
+        plan = Plan(
+            select_source(table, grouping, self.inputs(measures, table, given, roles.text)),
+            grouping,
+            tuple(measures),
+            confidence=options.confidence,
+            error_name="se",
+            discrete=frozenset(roles.discrete),
+            beside=roles.beside,
+            totals=totals,
+            min_rows=TRUSTED_ROWS,
+            cautions=self._cautions(roles),
+        )
+        return replace(plan, resampling=resampling_of(options, plan, table, session))
+
+    def _cautions(self, roles: Roles) -> tuple[str, ...]:
+        names = (
+            self.family.homes
+            if "all" in self.options.metric
+            else ()
+            if self.options.metric
+            else self.family.defaults
+        )
+        left_out = {
+            need: [n for n in names if need in self.family.metric(n).needs] for need in roles.surprises
+        }
+        return tuple(
+            f"Left out {', '.join(n)}: these need {roles.lacking[need]}." for need, n in left_out.items() if n
+        )

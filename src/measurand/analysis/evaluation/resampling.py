@@ -1,0 +1,39 @@
+"""Whether the rows can be resampled as asked."""
+
+from measurand.compile.plan import Plan, Resampling
+from measurand.compile.source import Table
+from measurand.errors import InputError, UsageError
+from measurand.options import EvaluateOptions
+from measurand.store import checks
+from measurand.store.session import Session
+
+DEFAULT_RESAMPLES = 1000
+MAX_RESAMPLED_ROWS = 200_000_000
+
+
+def resampling_of(options: EvaluateOptions, plan: Plan, table: Table, session: Session) -> Resampling | None:
+    if not options.resample:
+        return None
+    grouping, count = plan.grouping, options.resamples or DEFAULT_RESAMPLES
+    rows = checks.largest_group(session, table, [])
+    if rows * count > MAX_RESAMPLED_ROWS:
+        raise InputError(
+            f"{rows:,} rows times {count:,} resamples is over the limit of {MAX_RESAMPLED_ROWS:,}. Lower --resamples, "
+            "or drop --resample: at this size the default standard errors are as good."
+        )
+    if options.resample == "permutation":
+        if not grouping.subgroups and not grouping.pairs_methods:
+            raise UsageError(
+                "--resample permutation tests gaps and comparisons. Add --subgroup, or --method and --id."
+            )
+        unit = [grouping.cluster] if grouping.cluster else list(grouping.ids)
+        key = list(
+            dict.fromkeys([*unit, *(k for k in grouping.keys if k not in (grouping.method, grouping.fold))])
+        )
+        for column in {column for columns in grouping.subgroups for column in columns} if unit else ():
+            if checks.first_repeat(session, table, key, unless_same=column):
+                raise InputError(
+                    f"A permutation moves each {unit[0]!r} whole, but some have rows in several levels of "
+                    f"{column!r}. Use --resample bootstrap, or drop that subgroup."
+                )
+    return Resampling(options.resample, count, options.seed or 0)

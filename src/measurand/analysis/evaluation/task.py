@@ -1,0 +1,218 @@
+"""What a task family makes of the columns: how they are checked, and what its metrics may read."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import polars as pl
+
+from measurand.analysis.reading import Reading
+from measurand.compile.source import Table
+from measurand.compile.tree import Node, sql
+from measurand.compile.validator import Rule, field_rules
+from measurand.errors import InputError, UsageError
+from measurand.options import EvaluateOptions, flag
+from measurand.read import Inputs, Kind, canonical_label
+from measurand.schema.catalog import family
+from measurand.store import checks
+from measurand.store.session import Session
+
+CLASS = "{class}"
+MAX_CLASSES = 10_000
+
+
+@dataclass
+class Roles:
+    """The values that metrics read. `lacking` says, of what they may need and cannot have, how to supply it."""
+
+    values: dict[str, Node] = field(default_factory=dict)
+    lacking: dict[str, str] = field(default_factory=dict)
+    discrete: set[str] = field(default_factory=set)
+    text: set[str] = field(default_factory=set)
+    beside: dict[str, str] = field(default_factory=dict)
+    # Needs that the data, and not the flags, rule out, so that the user should hear of it.
+    surprises: set[str] = field(default_factory=set)
+
+
+def label_of(text: str) -> str:
+    if (label := canonical_label(text)) is None:
+        raise UsageError(f"{text!r} marks a missing value, so it cannot be a class.")
+    return label
+
+
+def is_whole(label: str) -> bool:
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", label))
+
+
+def one_of_rule(labels: Sequence[str], remedy: str) -> Rule:
+    listed = ", ".join(labels[:20]) + (", ..." if len(labels) > 20 else "")
+    numbers = all(map(is_whole, labels))
+    return Rule(
+        f"must be one of {listed}",
+        remedy,
+        lambda x: x.cast(pl.String).is_in(
+            [*labels, *(f"{each}.0" for each in labels)] if numbers else list(labels)
+        ),
+    )
+
+
+class Task:
+    """`soma_names` are the columns that fill each option when it is not given, and `flags` those it takes."""
+
+    soma_names: ClassVar[dict[str, tuple[str, ...]]]
+    flags: ClassVar[tuple[str, ...]]
+
+    def __init__(self, options: EvaluateOptions) -> None:
+        self.options = options
+        self.family = family(str(options.task))
+
+    def check_flags(self) -> None:
+        for name in EvaluateOptions.TASK_FLAGS:
+            if name not in self.flags and getattr(self.options, name) not in (None, ()):
+                taken = ", ".join(map(flag, self.flags))
+                raise UsageError(f"{flag(name)} does not apply to {self.options.task}, which takes {taken}.")
+
+    def mentioned(self) -> list[str]:
+        named = [getattr(self.options, role) for role in self.soma_names]
+        return [*filter(None, named), *(name for names in self.soma_names.values() for name in names)]
+
+    def found(self, columns: Collection[str]) -> dict[str, Any]:
+        """The options that columns with soma's names fill in."""
+        found = {}
+        for role, names in self.soma_names.items():
+            present = [name for name in names if name in columns or class_columns(name, columns)]
+            if present and getattr(self.options, role) is None:
+                found[role] = present[0]
+        return found
+
+    def require(self, columns: Collection[str], *alternatives: str) -> None:
+        if not any(getattr(self.options, role) for role in alternatives):
+            names = " or ".join(repr(self.soma_names[role][0]) for role in alternatives)
+            raise UsageError(
+                f"{self.options.task} needs {' or '.join(map(flag, alternatives))}, or a column called {names}. "
+                f"The columns are: {', '.join(list(columns)[:40])}."
+            )
+
+    def read(self, reading: Reading, inputs: Inputs) -> None:
+        raise NotImplementedError
+
+    def roles(self, table: Table, session: Session) -> Roles:
+        raise NotImplementedError
+
+    def sample_fields(self, table: Table, roles: Roles) -> dict[str, Node]:
+        """The fields of soma's `SamplePrediction` that this task fills."""
+        names = {
+            "truth": "true_label",
+            "prediction": "predicted_value",
+            "score": "risk_score",
+            "event": "event",
+        }
+        fields = {names[role]: value for role, value in roles.values.items()}
+        return fields | (
+            {"event": sql("CAST(:event AS INT)", event=fields["event"])} if "event" in fields else {}
+        )
+
+    def read_numbers(
+        self, reading: Reading, inputs: Inputs, role: str, columns: Sequence[str | None]
+    ) -> None:
+        named = [column for column in columns if column]
+        inputs.require(named)
+        for column in named:
+            reading.add(column, Kind.NUMBER, field_rules(self.family.inputs[role]))
+
+    def read_two_classes(self, reading: Reading, inputs: Inputs, columns: Sequence[str], what: str) -> None:
+        """Only 1 or true is positive without being named so."""
+        read_labels(reading, inputs, columns, self.classes)
+        if self.classes or self.options.positive:
+            return
+        remedy = f"Say which label {what} with --positive."
+        for column in columns:
+            reading.add(
+                column, reading.kinds[column], [_zero_or_one(inputs, column, reading.kinds[column], remedy)]
+            )
+
+    @property
+    def classes(self) -> list[str]:
+        classes = [label_of(each) for each in self.options.classes]
+        if classes and not 2 <= len(set(classes)) == len(classes) <= MAX_CLASSES:
+            raise UsageError(f"--classes must list from 2 to {MAX_CLASSES:,} classes, each once.")
+        return classes
+
+    @property
+    def positive(self) -> str:
+        return label_of(self.options.positive) if self.options.positive else (self.classes or ["0", "1"])[1]
+
+    def is_positive(self, table: Table, column: str) -> Node:
+        label = table.number(column) if table.is_numeric(column) else table.column(column)
+        return sql(
+            "CAST(:label = :positive AS DOUBLE)",
+            label=label,
+            positive=table.value_like(column, self.positive),
+        )
+
+    def check_two_classes(self, session: Session, table: Table, columns: Sequence[str]) -> None:
+        """Everything but the positive label counts as negative, so a third label or a misspelling must not pass."""
+        if self.classes or not self.options.positive:
+            return
+        seen = {label_of(each) for column in columns for each in checks.levels(session, table, column, 6)}
+        if len(seen | {self.positive}) > 2 or (
+            self.positive not in seen and {self.positive, *seen} != {"0", "1"}
+        ):
+            raise InputError(
+                f"--positive is {self.options.positive!r}, and the labels in {' and '.join(map(repr, columns))} are "
+                f"{', '.join(sorted(seen))}. There must be that label and at most one other: correct the spelling, "
+                "or name both with --classes."
+            )
+
+
+def _zero_or_one(inputs: Inputs, column: str, kind: Kind, remedy: str) -> Rule:
+    if kind is Kind.NUMBER:
+        return Rule("must be 0 or 1", remedy, lambda x: (x == 0) | (x == 1))
+    first = next(inputs.batches({column: kind}, [column])).frame[column].drop_nulls().unique().sort().head(6)
+    return Rule(
+        "must be 0 or 1", f"Its labels include {', '.join(first)}. {remedy}", lambda x: x.is_in(["0", "1"])
+    )
+
+
+def read_labels(
+    reading: Reading,
+    inputs: Inputs,
+    columns: Sequence[str],
+    classes: Sequence[str],
+    remedy: str | None = None,
+) -> None:
+    """Labels that are all whole numbers are stored as such, and any others as text."""
+    inputs.require(columns)
+    types = inputs.types(reading.kinds)
+    numeric = all(types[c].is_numeric() or types[c] == pl.Boolean for c in columns) and all(
+        map(is_whole, classes)
+    )
+    for column in columns:
+        rules = (
+            [one_of_rule(classes, remedy or "Correct these labels, or add them to --classes.")]
+            if classes
+            else []
+        )
+        if numeric and not classes:
+            advice = "Scores go in --score. If these are labels, list them in --classes."
+            rules = [Rule("must hold class labels", advice, lambda x: (x == x.floor()) & (x.abs() < 1e15))]
+        reading.add(column, Kind.NUMBER if numeric else Kind.LABEL, rules)
+        reading.whole += [column] if numeric else []
+
+
+def class_columns(pattern: str, columns: Collection[str]) -> dict[str, str]:
+    """The column of each class, for a pattern such as `p_{class}`.
+
+    >>> class_columns("p_{class}", ["y", "p_oak", "P_1.0"])
+    {'oak': 'p_oak', '1': 'P_1.0'}
+    """
+    before, found, after = pattern.partition(CLASS)
+    shape = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE)
+    matches = [
+        (canonical_label(match[1]), match[0]) for match in map(shape.fullmatch, columns) if found and match
+    ]
+    by_class = {label: column for label, column in matches if label is not None}
+    if len(by_class) < sum(label is not None for label, _ in matches):
+        raise InputError(f"Two columns that match {pattern!r} are for the same class. Remove one.")
+    return by_class
