@@ -1,0 +1,1 @@
+"""One comparison to a module. Libraries are imported where used, so no contender carries another's."""

@@ -1,0 +1,4 @@
+"""What the benchmarks share.
+
+Contenders import these modules, so only `generators` imports more than the standard library at its top.
+"""

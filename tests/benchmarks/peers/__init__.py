@@ -1,0 +1,1 @@
+"""Peers that several cases share, or that run as scripts."""

@@ -1,0 +1,1 @@
+"""What the survey times. Each module has `trials(rows)`."""
