@@ -11,9 +11,9 @@ RESAMPLES = 1_000
 
 def _rapidstats_intervals(frame, resamples):
     from rapidstats import Bootstrap
+    from rapidstats.metrics import average_precision
 
-    # Poisson weights spare rapidstats a sort in each resample.
-    bootstrap = Bootstrap(iterations=resamples, sampling_method="poisson", seed=1)
+    bootstrap = Bootstrap(iterations=resamples, seed=1)
     groups = [("overall", None, frame)]
     for column in product.SUBGROUPS:
         groups += [(column, level, rows) for (level,), rows in frame.group_by(column)]
@@ -22,7 +22,10 @@ def _rapidstats_intervals(frame, resamples):
         truth, score = rows["y"], rows["p"]
         confusion = bootstrap.confusion_matrix(truth, score >= 0.5)
         intervals[subgroup, level, "auroc"] = bootstrap.roc_auc(truth, score)
-        intervals[subgroup, level, "auprc"] = bootstrap.average_precision(truth, score)
+        # This is faster than Bootstrap.average_precision.
+        intervals[subgroup, level, "auprc"] = bootstrap.run(
+            rows.select("y", "p"), lambda sample: average_precision(sample["y"], sample["p"])
+        )
         intervals[subgroup, level, "balanced_accuracy"] = confusion.balanced_accuracy
         intervals[subgroup, level, "f1"] = confusion.fbeta
     return intervals

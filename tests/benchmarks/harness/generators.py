@@ -29,7 +29,7 @@ def _predictions(rng, index, columns, levels=(2, 4, 20), decimals=None, design=N
     elif design == "folds":
         frame = frame.with_columns(fold=index % 5)
     elif design == "methods":
-        shared = pl.col("y", "sex", "age_band", "site").first().over("sample")
+        shared = pl.col("^(y|event|sex|age_band|site)$").first().over("sample")
         frame = frame.with_columns(_labels("model", index % 2, 2), sample=index // 2).with_columns(shared)
     return frame.sample(fraction=1, shuffle=True, seed=int(rng.integers(2**32)))
 
