@@ -94,6 +94,7 @@ def comparison(scale):
         aim=1000,
         notes=[
             f"rapidstats is timed on {timed['rapidstats']} resamples and fairlearn on {timed['fairlearn']}, "
-            f"then scaled to {RESAMPLES:,}. Their memory is not scaled. Only their point estimates are checked."
+            f"then scaled to {RESAMPLES:,}. That also multiplies their set-up time, which flatters us a little. "
+            "Their memory is not scaled. Only their point estimates are checked."
         ],
     )
