@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from measurand.errors import UsageError
+from measurand.errors import UsageError, warn
 from measurand.output.formats import FORMATS
 
 # What can change when stored rows are shown again.
@@ -218,6 +218,13 @@ class Options:
             if field.metadata["defines_run"] and getattr(self, field.name) != field.default
         }
 
+    @property
+    def files(self) -> list[Path]:
+        """The files that options name, other than the output."""
+        values = [getattr(self, field.name) for field in dataclasses.fields(self) if field.name != "output"]
+        schemas = [Path(each) for each in self.schema if isinstance(each, str | os.PathLike)]
+        return [value for value in values if isinstance(value, Path)] + schemas
+
     def needs(self, name: str, *others: str) -> None:
         """Refuse an option that would have no effect without one of `others`."""
 
@@ -291,6 +298,14 @@ TASKS = (
     "regression",
     "survival",
 )
+# Keys of soma's `evaluation:` block that choose which pictures of a dense task to save.
+_SOMA_PICTURES = (
+    "save_segmentation_overlays",
+    "save_segmentation_probabilities",
+    "save_detection_overlays",
+    "save_detection_heatmaps",
+)
+_SOMA_TEST_GUARDS = ("holdout_test", "overwrite_test")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -317,16 +332,26 @@ class EvaluateOptions(Options):
     @classmethod
     def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
         """Takes soma's `evaluation:` block, also from a file that configures the rest of soma."""
-        block = content.get("evaluation")
-        if not isinstance(block, dict):
+        if "evaluation" not in content:
             return content
+        block = content["evaluation"] or {}
+        if not isinstance(block, dict):
+            raise UsageError("`evaluation:` must map keys to values, as in `metrics: [auroc]`.")
         subgroups = block.get("subgroups") or {}
         if not isinstance(subgroups, dict) or set(subgroups) - {"columns"}:
             raise UsageError("In `evaluation:`, `subgroups` takes one key, as in `columns: [center, grade]`.")
         columns = [[name] for name in several(subgroups.get("columns") or [])]
-        ours = {key: value for key, value in content.items() if not isinstance(value, dict)}
-        rest = {key: value for key, value in block.items() if key not in ("metrics", "subgroups")}
-        rest = {key: value for key, value in rest.items() if value and not key.startswith("save_")}
+        ours = {key: value for key, value in content.items() if key != "evaluation"}
+        if any(isinstance(value, dict) for value in ours.values()):
+            # Other sections mark the file as soma's, whose `seed` or `task` is not our option of that name.
+            warn(f"Only `evaluation:` is read from a soma config, and not {', '.join(map(str, ours))}.")
+            ours = {}
+        rest = {
+            key: value
+            for key, value in block.items()
+            if key not in ("metrics", "subgroups", *_SOMA_PICTURES)
+            and (value or key not in _SOMA_TEST_GUARDS)
+        }
         return {"metric": block.get("metrics") or None, "subgroup": columns or None, **rest, **ours}
 
     def check(self) -> None:

@@ -30,6 +30,11 @@ def _filled(remedy: str) -> Rule:
     return Rule("must not be blank", remedy, pl.Expr.is_not_null)
 
 
+def counted_rows(options: Options) -> Grouping:
+    """The grouping that only says which rows count."""
+    return Grouping(status=options.status, success=canonical_label(options.success) or "success")
+
+
 class Analysis(Generic[OptionsT]):
     """One command with its options and the user's schemas. Its plan is a pure function of those and a table."""
 
@@ -111,15 +116,14 @@ class Analysis(Generic[OptionsT]):
         reference = (
             options.method and options.reference and table.value_like(options.method, options.reference)
         )
-        return Grouping(
+        return replace(
+            counted_rows(options),
             keys=tuple(self.keys),
             subgroups=options.subgroup,
             ids=options.id,
             cluster=self.cluster,
             method=options.method,
             reference=reference or None,
-            status=options.status,
-            success=canonical_label(options.success) or "success",
         )
 
     def plan(self, table: Table, session: Session) -> Plan:

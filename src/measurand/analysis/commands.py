@@ -10,7 +10,7 @@ from measurand import output
 from measurand.analysis.base import Analysis
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.load import Load
-from measurand.analysis.methods import is_one_for_each_method, name_methods
+from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
 from measurand.analysis.performance import Performance
 from measurand.analysis.run import Run
 from measurand.analysis.summarize import Summarize
@@ -47,11 +47,11 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
     }
     labels = list(map(str, data)) if is_one_for_each_method(data) else None
     with ExitStack() as cleanup:
-        sources = list(data.values()) if labels and isinstance(data, Mapping) else data
+        sources = tables_of(data) if labels and isinstance(data, Mapping) else data
         inputs = cleanup.enter_context(open_inputs(sources, names=analysis.mentioned(), **reader))
         name_methods(inputs, options, labels)
         inputs = analysis.opened(inputs, cleanup)
-        output.refuse_overwriting(options.output, [options.db, *(part.path for part in inputs.parts)])
+        output.refuse_overwriting(options.output, [*options.files, *(part.path for part in inputs.parts)])
         database = Database(options.db, threads=options.threads, memory_limit=options.memory_limit)
         with database.writing() as session:
             loaded = Load(session, analysis, inputs, options.name or plain_name(inputs.parts[0].stem)).run()

@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeGuard
+
+import polars as pl
 
 from measurand.errors import UsageError, warn
 from measurand.options import Options
 from measurand.read import Inputs, Part
+from measurand.read.part import reading
 
 
 def is_one_for_each_method(data: object) -> TypeGuard[Mapping[Any, Any]]:
@@ -21,22 +25,45 @@ def is_one_for_each_method(data: object) -> TypeGuard[Mapping[Any, Any]]:
     )
 
 
-def _file_labels(parts: Sequence[Part]) -> list[str]:
-    """The files' stems or, where those are alike, the folders that tell them apart."""
+def tables_of(methods: Mapping[Any, Any]) -> list[object]:
+    """A list of dicts would be read as rows, so a dict of columns becomes a frame."""
+    tables = []
+    for name, table in methods.items():
+        with reading(f"the frame {name!r}"):
+            tables.append(pl.DataFrame(dict(table), strict=False) if isinstance(table, Mapping) else table)
+    return tables
+
+
+def _telling_apart(paths: Sequence[Path]) -> list[str]:
+    common = os.path.commonpath([path.parent for path in paths])
+    return [path.relative_to(common).as_posix() for path in paths]
+
+
+def _file_labels(parts: Sequence[Part], path_keys: str | None) -> list[str]:
+    """The files' stems or, where those are alike or hold path keys, the folders that tell them apart."""
+    paths = [Path(os.path.normpath(part.path.absolute())) for part in parts if part.path]
     stems = [part.stem for part in parts]
+    if path_keys:
+        depth = min(len(Path(path_keys).parts), *(len(path.parents) for path in paths))
+        folders = [path.parents[depth - 1] for path in paths]
+        cells = [tuple(part.constants.values()) for part in parts]
+        if "*" not in path_keys and len(set(zip(folders, cells, strict=True))) == len(parts):
+            return _telling_apart(folders)
+        if len(set(cells)) > 1:
+            raise UsageError(
+                "No input has the --method column, and the paths do not show which files are one method's. "
+                "Make it a key of --path-keys, as in '{model}_{split}.csv' with --method model."
+            )
     if len(set(stems)) == len(stems):
         return stems
-    folders = [part.path.absolute().parent for part in parts if part.path]
-    if len(folders) < len(parts):
+    if len(paths) < len(parts):
         raise UsageError(
             "Frames have no names to give the methods. Pass a dict, as in {'old': frame, 'new': other}."
         )
-    common = os.path.commonpath(folders)
-    places = [folder.relative_to(common) for folder in folders]
-    return [
-        (place if len(set(stems)) == 1 else place / stem).as_posix()
-        for place, stem in zip(places, stems, strict=True)
-    ]
+    is_one_stem = len(set(stems)) == 1
+    return _telling_apart(
+        [path.parent if is_one_stem else path.parent / stem for path, stem in zip(paths, stems, strict=True)]
+    )
 
 
 def name_methods(inputs: Inputs, options: Options, labels: Sequence[str] | None) -> None:
@@ -44,14 +71,15 @@ def name_methods(inputs: Inputs, options: Options, labels: Sequence[str] | None)
     if labels:
         if not options.method:
             raise UsageError("A dict of tables gives the methods. Name their column, as in method='model'.")
+        for part, label in zip(inputs.parts, labels, strict=True):
+            part.name = part.name if part.path else f"the frame {label!r}"
         inputs.add_constant(options.method, labels)
     elif (
         options.method and options.method not in inputs.columns and (len(inputs.parts) > 1 or options.append)
     ):
         if len(inputs.parts) == 1 and not inputs.parts[0].path:
             return
-        labels = _file_labels(inputs.parts)
-        warn(
-            f"No input has a column {options.method!r}, so each file is one method: {', '.join(labels[:10])}."
-        )
+        labels = _file_labels(inputs.parts, options.path_keys)
+        listed = ", ".join(list(dict.fromkeys(labels))[:10])
+        warn(f"No input has a column {options.method!r}, so each file is one method: {listed}.")
         inputs.add_constant(options.method, labels)

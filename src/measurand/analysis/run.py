@@ -118,7 +118,8 @@ class Run:
         view = self._view("folds" if fold and fold not in keys else "summary")
         labels = {key: view.case_twins.get(label, label) for key, label in view.keys.items()}
         results = select_cell(self.view(view.name), labels, keys if split is None else {SPLIT: split, **keys})
-        results = results.filter(pl.col("subgroup") == "overall") if "subgroup" in view.comments else results
+        if view.name == "folds" and self.plan.grouping.subgroups:
+            results = results.filter(pl.col("subgroup") == "overall")
         cell = {key: results[label][0] for key, label in labels.items()}
         with self._database.reading() as session:
             rows = samples(analysis, session, self._record.table(session), cell)

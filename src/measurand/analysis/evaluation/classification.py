@@ -1,21 +1,40 @@
 """Binary, multiclass and ordinal classification."""
 
+import math
+from itertools import pairwise
 from typing import ClassVar
 
 from sqlglot import exp
 
-from measurand.analysis.evaluation.task import CLASS, Roles, Task, class_columns, is_whole, read_labels
+from measurand.analysis.evaluation.consistency import check_shared_labels
+from measurand.analysis.evaluation.task import (
+    CLASS,
+    MAX_CLASSES,
+    Roles,
+    Task,
+    class_columns,
+    is_whole,
+    label_of,
+    read_labels,
+)
 from measurand.analysis.reading import Reading
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, number, sql
 from measurand.compile.validator import Rule
-from measurand.errors import InputError, UsageError
+from measurand.errors import InputError, warn
 from measurand.read import Inputs, Kind
 from measurand.store import checks
 from measurand.store.session import Session
 
 # Probabilities that were rounded for a file still add up to about 1.
 ROUNDING_SLACK = 0.05
+
+
+def _as_numbers(labels: list[str]) -> list[float] | None:
+    try:
+        return [float(label) for label in labels]
+    except ValueError:
+        return None
 
 
 class _Classification(Task):
@@ -25,6 +44,7 @@ class _Classification(Task):
         "score": (f"prob_{CLASS}",),
     }
     flags: ClassVar[tuple[str, ...]] = ("truth", "prediction", "score", "classes")
+    has_scale: ClassVar[bool] = False
 
     @property
     def labels(self) -> list[str]:
@@ -74,6 +94,44 @@ class _Classification(Task):
         )
         return complete, best
 
+    def are_probabilities(self, session: Session, table: Table, columns: list[str]) -> bool:
+        scores = exp.Array(expressions=[table.number(column) for column in columns])
+        template = (
+            "CASE WHEN list_count(:s) < :n THEN NULL WHEN list_min(:s) < 0 THEN 9 ELSE list_sum(:s) END"
+        )
+        total = sql(template, s=scores, n=len(columns))
+        return self.lies_between(session, table, total, 1 - ROUNDING_SLACK, 1 + ROUNDING_SLACK)
+
+    def check(self, session: Session, table: Table) -> None:
+        if CLASS in (self.options.score or ""):
+            self._check_class_scores(session, table)
+        elif len(self.labels) == 2 and not self.classes and not self.has_scale:
+            check_shared_labels(session, table, *self.labels)
+
+    def _check_class_scores(self, session: Session, table: Table) -> None:
+        """A pattern may catch a column such as `p_value`, whose "class" would then win the rows."""
+        columns = self.score_columns(list(table.types))
+        true = set(map(label_of, checks.levels(session, table, self.labels[0], MAX_CLASSES)))
+        seen = [column for label, column in columns.items() if label in true]
+        if (
+            not self.classes
+            and 1 < len(seen) < len(columns)
+            and not self.are_probabilities(session, table, list(columns.values()))
+            and self.are_probabilities(session, table, seen)
+        ):
+            strays = ", ".join(repr(column) for label, column in columns.items() if label not in true)
+            raise InputError(
+                f"{self.options.score!r} also matches {strays}, which is for no true label, and the scores add up "
+                "to 1 without it. List the classes in --classes."
+            )
+        if self.options.append:
+            scores = exp.Array(expressions=[table.number(column) for column in columns.values()])
+            is_partial = sql("CAST(list_count(:s) BETWEEN 1 AND :n AS INT)", s=scores, n=len(columns) - 1)
+            if not self.lies_between(session, table, is_partial, 0, 0):
+                warn(
+                    "Some rows have scores for only some of the run's classes. Those scores count as missing."
+                )
+
     def place(self, table: Table, label: Node) -> Node | None:
         """A label's place on the scale, where there is one. Whole numbers in a row are their own places."""
         classes = self.classes
@@ -87,7 +145,8 @@ class _Classification(Task):
         return sql("TRY_CAST(:label AS DOUBLE)", label=label) if classes or self.has_numbers(table) else None
 
     def has_numbers(self, table: Table) -> bool:
-        return table.is_numeric(self.labels[0])
+        # On a scale, words are refused unless --classes orders them.
+        return self.has_scale or table.is_numeric(self.labels[0])
 
     def predicted_label(self, table: Table, roles: Roles) -> Node:
         return roles.values["prediction"]
@@ -104,12 +163,17 @@ class _Classification(Task):
 
 
 class Binary(_Classification):
+    soma_names: ClassVar[dict[str, tuple[str, ...]]] = {
+        **_Classification.soma_names,
+        "score": (f"prob_{CLASS}", "raw_score"),
+    }
     flags = (*_Classification.flags, "positive", "threshold")
 
-    def _score(self, columns: list[str]) -> str | None:
+    def _scores(self, columns: list[str]) -> dict[str, str]:
+        """The positive class's column and, where a pattern finds it, the other's."""
         score = self.options.score
         if not score or CLASS not in score:
-            return score
+            return {self.positive: score} if score else {}
         found = class_columns(score, [column for column in columns if column not in self.labels])
         if len(found) > 2 or self.positive not in found:
             raise InputError(
@@ -117,21 +181,38 @@ class Binary(_Classification):
                 f"with the positive one, {self.positive!r}, among them. Check --task and --positive, or give "
                 "--score one column."
             )
-        return found[self.positive]
+        return self.score_columns(columns) if len(found) == 2 else found
 
     def read(self, reading: Reading, inputs: Inputs) -> None:
         self.require(inputs.columns, "truth")
         self.require(inputs.columns, "score", "prediction")
-        if self.classes and (len(self.classes) != 2 or self.positive not in self.classes):
-            raise UsageError("A binary task has two --classes, and --positive must be one of them.")
         if self.options.threshold is not None:
             self.require(inputs.columns, "score")
-        self.read_numbers(reading, inputs, "score", [self._score(inputs.columns)])
-        self.read_two_classes(reading, inputs, self.labels, "is positive")
+        scores = self._scores(inputs.columns)
+        self.read_numbers(reading, inputs, "score", list(scores.values()))
+        if len(scores) == 2 and not self.classes:
+            # With labels 1 and 2, prob_1 of prob_0 and prob_1 is not the score of label 1.
+            remedy = (
+                "Those are the classes of the score columns. Or give --score the positive class's column."
+            )
+            read_labels(reading, inputs, self.labels, list(scores), remedy)
+        else:
+            self.read_two_classes(reading, inputs, self.labels, "is positive")
+
+    def check(self, session: Session, table: Table) -> None:
+        if len(self._scores(list(table.types))) < 2:
+            self.check_two_classes(session, table, self.labels)
+
+    def _probabilities(self, table: Table) -> Node:
+        """In the order of the classes."""
+        scores: list[Node] = [table.number(column) for column in self._scores(list(table.types)).values()]
+        if len(scores) == 1:
+            is_first = self.positive == (self.classes or ["0"])[0]
+            scores.insert(int(is_first), sql("1 - :score", score=scores[0]))
+        return exp.Array(expressions=scores)
 
     def roles(self, table: Table, session: Session) -> Roles:
-        options, column = self.options, self._score(list(table.types))
-        self.check_two_classes(session, table, self.labels)
+        options, column = self.options, self._scores(list(table.types)).get(self.positive)
         roles = Roles(discrete={"truth", "prediction"}, beside={"prevalence": "truth"})
         roles.values["truth"] = self.is_positive(table, self.labels[0])
         if options.prediction:
@@ -140,7 +221,7 @@ class Binary(_Classification):
             roles.lacking = dict.fromkeys(["score", "probability"], "--score")
             return roles
         score = roles.values["score"] = table.number(column)
-        in_unit_range = checks.lies_between(session, table, score, 0, 1)
+        in_unit_range = self.lies_between(session, table, score, 0, 1)
         if not in_unit_range:
             roles.lacking["probability"] = "scores between 0 and 1"
         if options.threshold is not None:
@@ -154,16 +235,15 @@ class Binary(_Classification):
             roles.lacking["prediction"] = "--threshold, because some scores lie outside 0..1"
             roles.surprises.add("prediction")
         if in_unit_range:
-            roles.values["scores"] = sql("[1 - :score, :score]", score=score)
+            roles.values["scores"] = self._probabilities(table)
         return roles
 
     def predicted_label(self, table: Table, roles: Roles) -> Node:
         truth = table.column(self.labels[0])
         positive = table.value_like(self.labels[0], self.positive)
-        negatives = [
-            table.value_like(self.labels[0], c) for c in self.classes or ["0", "1"] if c != self.positive
-        ]
-        if self.options.positive and not self.classes:
+        named = self.classes or list(self._scores(list(table.types)))
+        negatives = [table.value_like(self.labels[0], c) for c in [*named, "0"] if c != self.positive]
+        if self.options.positive and len(named) < 2:
             template = "(SELECT min(:truth) FROM :rows AS stored WHERE :truth <> :positive)"
             negatives = [sql(template, truth=truth, rows=table.node, positive=positive)]
         template = "CASE :called WHEN 1 THEN :positive WHEN 0 THEN :negative END"
@@ -181,13 +261,13 @@ class Multiclass(_Classification):
         roles = Roles({"truth": truth}, discrete={"truth", "prediction", "truth_rank", "prediction_rank"})
         roles.text = set() if self.has_numbers(table) else {"truth", "prediction"}
         if self.options.score:
-            classes = self.listed(table, list(self.score_columns(list(table.types))))
+            columns = self.score_columns(list(table.types))
+            classes = self.listed(table, list(columns))
             scores, roles.values["prediction"] = self.class_scores(table)
             index = sql("list_position(:classes, :truth)", classes=classes, truth=truth)
             score = sql("(:scores)[:index]", scores=scores, index=index)
             roles.values |= {"scores": scores, "truth_index": index, "score": score}
-            stray = sql("CASE WHEN list_min(:s) < 0 THEN 9 ELSE list_sum(:s) END", s=scores)
-            if not checks.lies_between(session, table, stray, 1 - ROUNDING_SLACK, 1 + ROUNDING_SLACK):
+            if not self.are_probabilities(session, table, list(columns.values())):
                 roles.lacking["probability"] = "scores that are probabilities, and add up to 1 in each row"
         else:
             roles.lacking = dict.fromkeys(["score", "scores", "probability"], f"--score, as in 'p_{CLASS}'")
@@ -206,13 +286,11 @@ class Ordinal(_Classification):
         **_Classification.soma_names,
         "score": ("raw_score", f"prob_{CLASS}"),
     }
+    has_scale = True
 
     @property
     def _has_one_score(self) -> bool:
         return bool(self.options.score) and CLASS not in str(self.options.score)
-
-    def has_numbers(self, table: Table) -> bool:
-        return True  # Words are refused unless --classes orders them.
 
     def read(self, reading: Reading, inputs: Inputs) -> None:
         self.require(inputs.columns, "truth")
@@ -232,7 +310,18 @@ class Ordinal(_Classification):
                 )
 
     def _nearest(self, table: Table, score: Node) -> Node:
-        """The score is on the scale of the places, which start at 0 for words."""
+        """The place of the nearest class. A score is on the scale of the labels, where words count from 0."""
+        if values := _as_numbers(self.classes):
+            ordered = sorted(zip(values, self.classes, strict=True))
+            steps = [
+                exp.If(
+                    this=sql(":score < :cut", score=score, cut=(value + above) / 2),
+                    true=table.value_like(self.labels[0], label),
+                )
+                for (value, label), (above, _) in pairwise([*ordered, (math.inf, "")])
+            ]
+            steps[-1].set("this", sql(":score IS NOT NULL", score=score))
+            return self._place(table, exp.Case(ifs=steps))
         if self.classes:
             low, high = (
                 self._place(table, table.value_like(self.labels[0], self.classes[i])) for i in (0, -1)

@@ -35,7 +35,7 @@ class Survival(Task):
         "score": ("risk_score",),
         "prediction": ("predicted_value",),
     }
-    flags = ("truth", "event", "score", "prediction", "positive")
+    flags = ("truth", "event", "score", "prediction", "positive", "classes")
 
     def check_flags(self) -> None:
         super().check_flags()
@@ -58,9 +58,11 @@ class Survival(Task):
             self.read_numbers(reading, inputs, role, [getattr(self.options, role)])
         self.read_two_classes(reading, inputs, [str(self.options.event)], "marks an event")
 
+    def check(self, session: Session, table: Table) -> None:
+        self.check_two_classes(session, table, [str(self.options.event)])
+
     def roles(self, table: Table, session: Session) -> Roles:
         options, event = self.options, str(self.options.event)
-        self.check_two_classes(session, table, [event])
         values = {"truth": table.number(str(options.truth)), "event": self.is_positive(table, event)}
         if options.prediction:
             values["prediction"] = table.number(options.prediction)

@@ -1,22 +1,23 @@
 """The `evaluate` command."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
+from measurand.analysis.evaluation.consistency import check_same_truth
 from measurand.analysis.evaluation.continuous import Regression, Survival
 from measurand.analysis.evaluation.join import Joined
 from measurand.analysis.evaluation.resampling import resampling_of
 from measurand.analysis.evaluation.task import Roles, Task
 from measurand.analysis.family import FamilyAnalysis
 from measurand.analysis.reading import Reading
-from measurand.compile.plan import Plan
+from measurand.compile.plan import Measure, Plan
 from measurand.compile.source import Table, select_source
 from measurand.compile.validator import field_rules
-from measurand.errors import UsageError, warn
+from measurand.errors import InputError, UsageError, warn
 from measurand.options import EvaluateOptions
 from measurand.read import Inputs, Kind, open_inputs
 from measurand.schema.catalog import Family
@@ -33,6 +34,7 @@ TASKS: dict[str, type[Task]] = {
 SAMPLE_ID, SPLIT, FOLD, PLACEHOLDER = "sample_id", "split", "fold", "is_placeholder"
 # The calibration study vouches for intervals and tests from this many rows.
 TRUSTED_ROWS = 50
+ROLES = ("truth", "prediction", "score", "event", "truth_rank", "prediction_rank", "truth_index", "scores")
 
 
 class Evaluate(FamilyAnalysis[EvaluateOptions]):
@@ -61,16 +63,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         ]
 
     def roles(self, columns: Sequence[str]) -> list[str]:
-        return [
-            "truth",
-            "prediction",
-            "score",
-            "event",
-            "truth_rank",
-            "prediction_rank",
-            "truth_index",
-            "scores",
-        ]
+        return list(ROLES)
 
     def opened(self, inputs: Inputs, cleanup: ExitStack) -> Inputs:
         options = self.options
@@ -82,8 +75,16 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
             if not options.id and SAMPLE_ID not in inputs.columns:
                 raise UsageError(f"{flag} is joined on the id. Name its column with --id.")
             side = cleanup.enter_context(
-                open_inputs(source, names=self.mentioned(), required=ids, encoding=options.encoding)
+                open_inputs(source, names=[*self.mentioned(), *ids], encoding=options.encoding)
             )
+            for part in side.parts:
+                part.name = part.name if part.path else f"the {flag.removeprefix('--')} frame"
+            side.require(ids)
+            if flag == "--splits" and not {SPLIT, FOLD} & set(side.columns):
+                raise InputError(
+                    f"--splits needs a column {SPLIT!r} or {FOLD!r}, and {side.parts[0].name} has only "
+                    f"{', '.join(side.columns[:40])}. Rename the column, or pass the file as --dataset."
+                )
             on = ids + ([FOLD] if FOLD in side.columns and FOLD in inputs.columns and FOLD not in ids else [])
             inputs = Joined(
                 inputs,
@@ -98,7 +99,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         options, columns = self.options, inputs.columns
         found = self.task.found(columns)
         if options.threshold is not None:
-            if options.prediction and options.score:
+            if options.prediction and (options.score or "score" in found):
                 warn(
                     f"--threshold cuts the scores, so the predictions in {options.prediction!r} are not used."
                 )
@@ -131,17 +132,8 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         )
         roles = self.task.roles(table, session)
         supplied = {*roles.values, "probability"} - set(roles.lacking)
-        measures = self.chosen_measures(table, supplied, roles.lacking)
-        for measure in measures:
-            for name in set(measure.reads) & set(self.roles([])) - set(roles.values) - set(table.types):
-                raise UsageError(
-                    f"The metric {measure.name!r} needs {roles.lacking.get(name, f'a column {name!r}')}."
-                )
-        if not measures:
-            raise UsageError(
-                f"No metric can be computed without {' or '.join(dict.fromkeys(roles.lacking.values()))}."
-            )
-        measures = list(self.with_failure_rate(measures))
+        measures = list(self.with_failure_rate(self.chosen_measures(table, supplied, roles.lacking)))
+        self._check_needs(measures, roles, table)
         totals = {"n_placeholder": PLACEHOLDER} if PLACEHOLDER in table.types else {}
         wanted = {*(name for measure in measures for name in measure.reads), *roles.beside.values()}
         given = {name: value for name, value in roles.values.items() if name in wanted}
@@ -156,21 +148,40 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
             beside=roles.beside,
             totals=totals,
             min_rows=TRUSTED_ROWS,
-            cautions=self._cautions(roles),
+            cautions=self._cautions(roles, wanted),
         )
         return replace(plan, resampling=resampling_of(options, plan, table, session))
 
-    def _cautions(self, roles: Roles) -> tuple[str, ...]:
-        names = (
-            self.family.homes
-            if "all" in self.options.metric
-            else ()
-            if self.options.metric
-            else self.family.defaults
-        )
-        left_out = {
-            need: [n for n in names if need in self.family.metric(n).needs] for need in roles.surprises
-        }
-        return tuple(
-            f"Left out {', '.join(n)}: these need {roles.lacking[need]}." for need, n in left_out.items() if n
-        )
+    def check(self, session: Session, table: Table) -> None:
+        self.task.check(session, table)
+        truths = [column for column in (self.options.truth, self.options.event) if column]
+        check_same_truth(session, table, self.grouping(table), truths)
+
+    def _check_needs(self, measures: Sequence[Measure], roles: Roles, table: Table) -> None:
+        if not measures:
+            raise UsageError(
+                f"No metric can be computed without {' or '.join(dict.fromkeys(roles.lacking.values()))}."
+            )
+        declared = {schema.name: schema.needs for schema in self.schemas}
+        for measure in measures:
+            for name in [*measure.reads, *declared.get(measure.name.partition("__")[0], ())]:
+                if name in (*ROLES, *roles.lacking) and name not in roles.values and name not in table.types:
+                    remedy = roles.lacking.get(name, f"a column {name!r}")
+                    raise UsageError(f"The metric {measure.name!r} needs {remedy}.")
+            if "scores" in measure.reads and "scores" in roles.values and not measure.field.step:
+                raise UsageError(
+                    f"The formula of {measure.name!r} reads `scores`, the list of all classes' scores. "
+                    "Read `score`, or one class's column by its name."
+                )
+
+    def _cautions(self, roles: Roles, read: Collection[str]) -> tuple[str, ...]:
+        asked = self.options.metric
+        optional: Collection[str] = () if asked else self.family.defaults
+        cautions = []
+        for need in sorted(roles.surprises):
+            names = self.family.homes if "all" in asked else optional
+            if left_out := [name for name in names if need in self.family.metric(name).needs]:
+                cautions.append(f"Left out {', '.join(left_out)}: these need {roles.lacking[need]}.")
+        if self.options.threshold is not None and "prediction" not in read:
+            cautions.append("None of these metrics cuts the scores, so --threshold does not change them.")
+        return tuple(cautions)

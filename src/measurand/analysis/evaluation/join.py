@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from measurand.analysis.evaluation.consistency import SAME_NUMBER
 from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem, ValidationError, warn
 from measurand.read import Batch, Inputs, Kind
 
@@ -17,6 +18,14 @@ def _comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
             for name in names
         }
     )
+
+
+def _disagree(ours: pl.DataFrame, theirs: pl.DataFrame, name: str) -> pl.Series:
+    a, b = ours[name], theirs[name]
+    differ = _comparable(ours, [name])[name] != _comparable(theirs, [name])[name]
+    if a.dtype.is_float() and b.dtype.is_float():
+        return differ & ~a.is_close(b, abs_tol=SAME_NUMBER, rel_tol=SAME_NUMBER)
+    return differ
 
 
 class Joined(Inputs):
@@ -41,7 +50,12 @@ class Joined(Inputs):
         self._shared = [n for n in side.columns if n in main.columns and n in must_agree and n not in on]
         self._complete_by = complete_by if complete_by in side.columns else None
         self._side_name = side.parts[0].name
-        self.parts = [replace(part, columns=[*part.columns, *self._added]) for part in main.parts]
+        self.parts = [
+            replace(
+                part, name=f"{part.name} joined to {self._side_name}", columns=[*part.columns, *self._added]
+            )
+            for part in main.parts
+        ]
         self.columns = [*main.columns, *self._added]
         self.path_key_names = main.path_key_names
 
@@ -92,9 +106,15 @@ class Joined(Inputs):
             remedy = f"Add these ids to {self._side_name}, or check how they are spelled."
             faults = [(self._on[0], f"must be found in {self._side_name}", remedy, rows.is_null())]
             for name in self._shared:
-                ours, theirs = (_comparable(frame, [name])[name] for frame in (batch.frame, partners))
                 remedy = "Correct one of the two files, or remove the column from one."
-                faults.append((name, f"must agree with {self._side_name}", remedy, ours != theirs))
+                faults.append(
+                    (
+                        name,
+                        f"must agree with {self._side_name}",
+                        remedy,
+                        _disagree(batch.frame, partners, name),
+                    )
+                )
             problems = [self._problem(batch, *fault) for fault in faults if fault[-1].any()]
             frame = batch.frame.with_columns(
                 [partners[name] for name in self._added]

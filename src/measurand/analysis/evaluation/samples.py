@@ -28,7 +28,7 @@ def samples(analysis: Evaluate, session: Session, table: Table, cell: Mapping[st
     if "missing_reason" in table.types:
         fields["missing_reason"] = sql("CAST(:reason AS VARCHAR)", reason=table.column("missing_reason"))
     query = sql(
-        "SELECT :fields FROM :rows AS stored WHERE :in_cell ORDER BY 1",
+        "SELECT :fields FROM :rows AS stored WHERE :in_cell ORDER BY 1, rowid",
         fields=[named(value, own(name)) for name, value in fields.items()],
         rows=table.node,
         in_cell=all_of(
@@ -45,7 +45,7 @@ def select_cell(results: pl.DataFrame, keys: Mapping[str, str], wanted: Mapping[
         if key not in keys:
             raise UsageError(f"The run has no key {key!r}. Its keys are: {', '.join(keys) or 'none'}.")
         values = results[keys[key]]
-        found = values.cast(pl.String) == str(value)
+        found = pl.Series([each == value or str(each) == str(value) for each in values], dtype=pl.Boolean)
         if not found.any():
             raise UsageError(
                 f"There is no {key} {value!r}. There are: {', '.join(map(str, values.unique().sort()))}."

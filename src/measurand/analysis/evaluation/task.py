@@ -7,8 +7,10 @@ from typing import Any, ClassVar
 
 import polars as pl
 
+from measurand.analysis.base import counted_rows
 from measurand.analysis.reading import Reading
-from measurand.compile.source import Table
+from measurand.compile.plan import input_column
+from measurand.compile.source import Table, select_source
 from measurand.compile.tree import Node, sql
 from measurand.compile.validator import Rule, field_rules
 from measurand.errors import InputError, UsageError
@@ -100,6 +102,20 @@ class Task:
     def roles(self, table: Table, session: Session) -> Roles:
         raise NotImplementedError
 
+    def check(self, session: Session, table: Table) -> None:
+        """Refuse what only the rows as a whole can show."""
+
+    def lies_between(self, session: Session, table: Table, value: Node, low: float, high: float) -> bool:
+        """Whether `value` does in every row that counts: a failed row may hold anything."""
+        query = sql(
+            "SELECT coalesce(min(:x) >= :low AND max(:x) <= :high, true) FROM (:rows) AS counted",
+            x=input_column("value"),
+            rows=select_source(table, counted_rows(self.options), {"value": value}),
+            low=low,
+            high=high,
+        )
+        return bool(session.value(query))
+
     def sample_fields(self, table: Table, roles: Roles) -> dict[str, Node]:
         """The fields of soma's `SamplePrediction` that this task fills."""
         names = {
@@ -123,6 +139,8 @@ class Task:
 
     def read_two_classes(self, reading: Reading, inputs: Inputs, columns: Sequence[str], what: str) -> None:
         """Only 1 or true is positive without being named so."""
+        if self.classes and (len(self.classes) != 2 or self.positive not in self.classes):
+            raise UsageError(f"{self.options.task} takes two --classes, and --positive must be one of them.")
         read_labels(reading, inputs, columns, self.classes)
         if self.classes or self.options.positive:
             return
@@ -157,7 +175,7 @@ class Task:
             return
         seen = {label_of(each) for column in columns for each in checks.levels(session, table, column, 6)}
         if len(seen | {self.positive}) > 2 or (
-            self.positive not in seen and {self.positive, *seen} != {"0", "1"}
+            seen and self.positive not in seen and {self.positive, *seen} != {"0", "1"}
         ):
             raise InputError(
                 f"--positive is {self.options.positive!r}, and the labels in {' and '.join(map(repr, columns))} are "
