@@ -6,7 +6,7 @@ WITH scaled AS (
       / nullif(count(p_value) OVER (PARTITION BY :split ORDER BY p_value), 0) AS p_scaled
   FROM :rows
 ), adjusted AS (
-  SELECT *, min(p_scaled) OVER (PARTITION BY :split ORDER BY p_value DESC NULLS FIRST) AS p_adjusted
+  SELECT *, greatest(p_value, min(p_scaled) OVER (PARTITION BY :split ORDER BY p_value DESC NULLS FIRST)) AS p_adjusted
   FROM scaled
 )
 SELECT * FROM adjusted

@@ -7,7 +7,7 @@ WITH numbered AS MATERIALIZED (
   SELECT g AS home, truth AS class, CAST(row_number() OVER (ORDER BY g, truth) AS INT) AS g
   FROM (SELECT DISTINCT g, truth FROM cases) AS seen
 ), ranking_cases AS NOT MATERIALIZED (
-  SELECT classes.g, place AS unit, CAST(truth = class AS DOUBLE) AS truth, scores[CAST(class AS INT)] AS score
+  SELECT classes.g, place AS unit, 1 AS weight, CAST(truth = class AS DOUBLE) AS truth, scores[CAST(class AS INT)] AS score
   FROM numbered JOIN classes ON home = numbered.g
 ), estimates AS (
   SELECT

@@ -4,10 +4,12 @@ WITH moments AS (
   SELECT g, count(*) AS n, favg(error) AS centre, covar_samp(error, error) AS spread FROM cases GROUP BY g
 ), spreads AS (
   SELECT g, n, centre, CASE WHEN spread > power(1e-14 * centre, 2) THEN spread END AS spread FROM moments
+), scales AS (
+  SELECT *, 1 / spread / nullif(n - 1, 0) AS unit_pull FROM spreads JOIN baselines USING (g)
 ), pulls AS NOT MATERIALIZED (
   -- Each row's influence on the logarithm of its variance.
-  SELECT g, id, unit, error, ((error - centre) * (error - centre) / spread * n / nullif(n - 1, 0) - 1) / n AS pull
-  FROM cases JOIN spreads USING (g)
+  SELECT g, baseline, id, unit, error, (error - centre) * (error - centre) * unit_pull - 1 / n AS pull
+  FROM cases JOIN scales USING (g)
 ), estimates AS (
   SELECT
     own.g, own.n AS n_used, baseline, base.n AS base_n,
@@ -20,7 +22,7 @@ WITH moments AS (
 ), both_sides AS (
   SELECT g, unit, -100 * ratio * pull AS value FROM pulls JOIN estimates USING (g)
   UNION ALL
-  SELECT estimates.g, unit, 100 * ratio * pull FROM pulls JOIN estimates ON pulls.g = baseline
+  SELECT estimates.g, unit, 100 * ratio * pull FROM pulls JOIN estimates ON pulls.g = estimates.baseline
 ), influences AS (
   -- Where the two sides cancel, what is left is rounding noise.
   SELECT g, unit, CASE WHEN abs(sum(value)) < 1e-10 * sum(abs(value)) THEN 0 ELSE sum(value) END AS value
@@ -28,19 +30,24 @@ WITH moments AS (
   GROUP BY g, unit
 ), pairs AS (
   SELECT
-    baselines.g,
+    own.g,
     count(*) AS n_pairs,
-    sum(power(base.pull - own.pull, 2)) AS paired_squares,
+    sum((base.pull - own.pull) * (base.pull - own.pull)) AS paired_squares,
     sum(own.pull * own.pull) AS own_squares,
     sum(base.pull * base.pull) AS base_squares,
     covar_samp(own.error, base.error)
       / nullif(power(covar_samp(own.error, own.error) * covar_samp(base.error, base.error), 0.5e0), 0) AS correlation
-  FROM pulls AS own
-  JOIN baselines ON baselines.g = own.g AND baselines.g <> baseline
-  JOIN pulls AS base ON base.g = baseline AND base.id = own.id
-  GROUP BY baselines.g
+  FROM pulls AS own JOIN pulls AS base ON base.g = own.baseline AND base.id = own.id
+  WHERE own.g <> own.baseline AND base.g = base.baseline
+  GROUP BY own.g
+), unpaired AS (
+  SELECT g, baseline FROM estimates LEFT JOIN pairs USING (g)
+  WHERE g <> baseline AND coalesce(n_pairs, 0) < greatest(n_used, base_n)
 ), squares AS (
-  SELECT g, sum(pull * pull) AS squares FROM pulls GROUP BY g
+  -- Mostly every row has its partner, and then this pass is never made.
+  SELECT g, sum(pull * pull) AS squares
+  FROM pulls JOIN (SELECT g FROM unpaired UNION SELECT baseline FROM unpaired) AS needed USING (g)
+  GROUP BY g
 ), variances AS (
   SELECT
     estimates.g,
@@ -51,8 +58,8 @@ WITH moments AS (
         + CASE WHEN n_pairs = base_n THEN 0 ELSE base.squares - coalesce(base_squares, 0) END
     ) END AS value_variance
   FROM estimates
-  JOIN squares AS own ON own.g = estimates.g
-  JOIN squares AS base ON base.g = baseline
+  LEFT JOIN squares AS own ON own.g = estimates.g
+  LEFT JOIN squares AS base ON base.g = baseline
   LEFT JOIN pairs ON pairs.g = estimates.g
 )
 SELECT * FROM estimates

@@ -1,4 +1,4 @@
-from measurand.cli import main
+from measurand.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

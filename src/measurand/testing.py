@@ -32,7 +32,7 @@ def assert_metric_output(schema: SchemaSource, output: Mapping[str, Any]) -> Non
         [*row, *(name for field in declared.fields.values() for name in field.reads)]
     )
     frame = pl.DataFrame({name: [value] for name, value in row.items()})
-    problems = Validator([declared], {}).problems(frame, str)
+    problems = Validator([declared], {}).problems(frame, lambda row, column: column)
     faults += [f"{problem.column} {problem.rule}, but is {row[problem.column]!r}." for problem in problems]
     if faults:
         raise AssertionError(

@@ -1,19 +1,22 @@
 """Put rows into a store as a new run, in place of one, or on top of one."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from measurand.analysis.base import Analysis
 from measurand.analysis.identity import check_ids, check_reference
+from measurand.analysis.sorting import sorted_runs
 from measurand.compile.plan import Plan
 from measurand.compile.source import Table
 from measurand.compile.views import check_view, compile_view, view_names
 from measurand.errors import InputError, StoreError, warn
 from measurand.options import flag
 from measurand.progress import counting
-from measurand.read import Inputs
+from measurand.read import Batch, Inputs
 from measurand.store import catalog, checks, incoming
 from measurand.store.catalog import Record
 from measurand.store.session import Session
@@ -123,16 +126,24 @@ class Load:
         names = incoming.stored_names(self._inputs.columns, self._analysis.mentioned(), earlier)
         self._record = replace(self._record, renamed={a: b for a, b in names.items() if a != b})
         with counting("Loading rows") as progress:
-            for batch in reading.batches(progress):
-                frame = batch.frame.rename(self._record.renamed, strict=False)
-                self._session.write(incoming.INCOMING, frame, create=batch.start == 0)
-                for part, rows in batch.part_rows:
-                    self._part_rows[part] += rows
+            frames = self._counted(reading.batches(progress))
+            # An append may have to find each file's rows again by their position.
+            if reading.ranked_by and self._is_kept and not joined:
+                frames = sorted_runs(frames, reading.ranked_by)
+            for index, frame in enumerate(frames):
+                stored = frame.rename(self._record.renamed, strict=False)
+                self._session.write(incoming.INCOMING, stored, create=index == 0)
+        self._reading = reading
         return self._record.table(self._session, incoming.INCOMING)
 
+    def _counted(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
+        for batch in batches:
+            for part, rows in batch.part_rows:
+                self._part_rows[part] += rows
+            yield batch.frame
+
     def _locate(self, key: Sequence[str], values: Sequence[object]) -> list[str]:
-        arrived = self._record.table(self._session, incoming.INCOMING)
-        return [self._inputs.place(row) for row in checks.positions(self._session, arrived, key, values)]
+        return self._reading.places_of(dict(zip(key, values, strict=True)))
 
     def _refuse_other_rows(self, stored: Record, arrived: Table) -> None:
         session = self._session

@@ -181,7 +181,12 @@ class Performance(FamilyAnalysis[PerformanceOptions]):
             common=options.common_replicates,
         )
         return Plan(
-            source, grouping, measures, confidence=options.confidence, normal_mcse=options.mcse == "normal"
+            source,
+            grouping,
+            measures,
+            confidence=options.confidence,
+            normal_mcse=options.mcse == "normal",
+            rows=table.rows,
         )
 
     def check(self, session: Session, table: Table) -> None:

@@ -1,13 +1,14 @@
 """Type and validate rows, batch by batch. Every stored row passes through here."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+import operator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import polars as pl
 
 from measurand.compile.validator import Rule, Validator
-from measurand.errors import InputError, Problem, ValidationError
+from measurand.errors import EXAMPLES_SHOWN, InputError, Problem, ValidationError
 from measurand.read import Batch, Inputs, Kind
 from measurand.schema.formula import numeric_columns_of
 from measurand.schema.metric import Schema
@@ -47,6 +48,8 @@ class Reading:
             column for column, field in self._declared.items() if field.aggregation != "none"
         ]
         self.named_numbers: list[str] = []
+        # The column that the views will rank the rows by, if any.
+        self.ranked_by: str | None = None
         # Columns that their rules keep whole, and that are stored so.
         self.whole = [
             c for c, field in self._declared.items() if field.is_binary or field.role in ("count", "rank")
@@ -85,5 +88,21 @@ class Reading:
         if problems:
             raise ValidationError(problems)
 
-    def _place(self, start: int, row: int) -> str:
-        return self._inputs.place(start + row)
+    def places_of(self, values: Mapping[str, object]) -> list[str]:
+        """Where the first rows with these values stand. It reads the input again, so keep it for errors."""
+        places: list[str] = []
+        for batch in self._inputs.batches(self._final_kinds(), list(values)):
+            matches = [
+                column.is_null()
+                if value is None
+                else column.cast(pl.String) == value
+                if isinstance(value, str)
+                else column == value
+                for column, value in zip(batch.frame, values.values(), strict=True)
+            ]
+            rows = reduce(operator.and_, matches).arg_true().head(EXAMPLES_SHOWN - len(places))
+            places += [self._place(batch.start, row) for row in rows]
+        return places
+
+    def _place(self, start: int, row: int, column: str | None = None) -> str:
+        return self._inputs.place(start + row, column)

@@ -13,6 +13,7 @@ from measurand.analysis.evaluation.evaluate import SPLIT, Evaluate
 from measurand.analysis.evaluation.samples import samples, select_cell
 from measurand.analysis.evaluation.soma import EvaluationReport, SamplePrediction
 from measurand.analysis.identity import check_filled, check_ids, check_reference
+from measurand.compile.hoist import hoisted
 from measurand.compile.plan import Plan
 from measurand.compile.tree import identifier, sql, to_text
 from measurand.compile.views import View, compile_view, default_view, view_names
@@ -71,7 +72,7 @@ class Run:
 
     def sql(self, view: str | None = None) -> str:
         """The SELECT behind a view."""
-        return to_text(self._view(view).query, pretty=True)
+        return to_text(hoisted(self._view(view).query), pretty=True)
 
     def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
         """Run read-only SQL where the run is kept."""

@@ -82,4 +82,11 @@ class Summarize(Analysis[Options]):
             )
         refuse_comparisons(measures)
         source = select_source(table, grouping, self.inputs(measures, table, {}))
-        return Plan(source, grouping, measures, confidence=self.options.confidence, describes_columns=True)
+        return Plan(
+            source,
+            grouping,
+            measures,
+            confidence=self.options.confidence,
+            describes_columns=True,
+            rows=table.rows,
+        )

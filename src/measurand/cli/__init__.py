@@ -1,5 +1,7 @@
 """The command line: a thin skin on the library. Commands import what they need, so `--help` is quick."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -49,6 +51,14 @@ def main() -> None:
     Example:
       measurand performance study.csv --estimate b --se se --truth 0.5 --method method --id rep
     """
+
+
+def run() -> None:
+    """The installed command. Its imports make a million objects that live to the end, so collecting garbage
+    among them, and tidying them away at exit, would take a fifth of a short run."""
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 for _command in (*loading.COMMANDS, *schemas.COMMANDS, *stores.COMMANDS):

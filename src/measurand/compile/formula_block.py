@@ -10,6 +10,7 @@ from measurand.compile.block import Block, Output, all_present, plain_variances
 from measurand.compile.differentiate import derivative
 from measurand.compile.lower import as_number, guarded, row_condition, row_value
 from measurand.compile.plan import Measure, Plan
+from measurand.compile.population import Population
 from measurand.compile.tree import Node, all_of, cte, finite, named, own, sql
 from measurand.schema.formula import AGGREGATES, columns_of, parse_formula
 
@@ -62,7 +63,9 @@ class _Sums:
     terms: _Columns = field(default_factory=_Columns)
     sums: _Columns = field(default_factory=_Columns)
     variables: dict[exp.Column, _Variable] = field(default_factory=dict)
+    # For each set of inputs, a term that is NULL in just the rows that lack one; others like it share its count.
     witnesses: dict[frozenset[str], exp.Column] = field(default_factory=dict)
+    counted_as: dict[exp.Column, exp.Column] = field(default_factory=dict)
 
     def term(self, row: Node, reads: Sequence[str], where: Sequence[Node] = ()) -> exp.Column:
         """`row`, NULL unless all of `reads` are present and `where` holds."""
@@ -73,15 +76,16 @@ class _Sums:
             value = sql("CASE WHEN :usable THEN :value END", usable=all_of(conditions), value=value)
         term = self.terms.add("x", value)
         if not where and not row.find(exp.Case, exp.If):
-            self.witnesses.setdefault(frozenset(reads), term)
+            self.counted_as[term] = self.witnesses.setdefault(frozenset(reads), term)
         return term
 
     def used(self, reads: Sequence[str]) -> exp.Column:
-        """A term that is NULL in just the rows that lack one of `reads`."""
         return self.witnesses.get(frozenset(reads)) or self.term(sql("1"), reads)
 
     def total(self, kind: str, x: exp.Column, y: exp.Column | None = None) -> exp.Column:
-        value = sql(_AGGREGATES[kind][self.weighted], x=x, y=y)
+        value = sql(
+            _AGGREGATES[kind][self.weighted], x=self.counted_as.get(x, x) if kind == "count" else x, y=y
+        )
         return self.sums.add(kind, value if kind in ("count", "median") else finite(value))
 
     def variable(self, kind: str, x: exp.Column, y: exp.Column | None = None) -> exp.Column:
@@ -203,30 +207,29 @@ class _Builder:
         return magnitude
 
 
-def formula_block(
-    name: str, measures: Sequence[Measure], plan: Plan, *, weighted: bool, per_unit: bool
-) -> Block:
-    builder = _Builder(plan, weighted=weighted, per_unit=per_unit)
+def formula_block(name: str, measures: Sequence[Measure], population: Population, *, weighted: bool) -> Block:
+    """It groups by the keys themselves and finds `g` afterwards, which spares every row a join."""
+    unit, keys = population.unit, population.group_keys
+    builder = _Builder(population.plan, weighted=weighted, per_unit=bool(unit))
     outputs = [builder.output(measure) for measure in measures]
-    atom = own("weight" if weighted else "unit")
+    atom = [own("weight")] if weighted else [named(unit, own("unit"))] if unit else []
     terms = sql(
-        "SELECT g, :atom, :terms FROM :rows",
-        atom=atom,
-        terms=builder.shared.terms.selected,
-        rows=own("counted" if weighted else "scored"),
+        "SELECT :columns FROM :rows",
+        columns=[*keys, *atom, *builder.shared.terms.selected],
+        rows=own("counts" if weighted else population.rows),
     )
+    sums = sql("SELECT :keys, :sums FROM terms GROUP BY :keys", keys=keys, sums=builder.shared.sums.selected)
     from_influences = [output for output in outputs if output.variance is None]
-    wanted = {output.influence.name for output in (outputs if per_unit else from_influences)}
-    influences = sql(
-        "SELECT g, :atom, :influences FROM terms JOIN estimates USING (g)",
-        atom=atom,
-        influences=[each for each in builder.influences if each.alias in wanted],
-    )
+    wanted = {output.influence.name for output in (outputs if unit else from_influences)}
+    influences = [
+        *(own(a.alias_or_name) for a in atom),
+        *(i for i in builder.influences if i.alias in wanted),
+    ]
     ctes = [
         cte("terms", terms, materialized=False),
-        cte("sums", sql("SELECT g, :sums FROM terms GROUP BY g", sums=builder.shared.sums.selected)),
-        cte("estimates", sql("SELECT *, :estimates FROM sums", estimates=builder.estimates.selected)),
-        cte("influences", influences),
+        cte("sums", sums),
+        cte("estimates", population.numbered([sql("sums.*"), *builder.estimates.selected], "sums")),
+        cte("influences", population.numbered(influences, "terms", "estimates")),
         cte("variances", plain_variances(from_influences, weighted=weighted)),
     ]
     return Block(name, ctes, outputs, reads_variances=bool(from_influences))

@@ -27,6 +27,8 @@ def guarded(tree: Node) -> Node:
     node = _rebuilt(tree, lambda _, child: guarded(child))
     if isinstance(node, exp.Sqrt):
         return sql("power(:x, 0.5e0)", x=node.this)
+    if isinstance(node, exp.Pow) and node.expression == number(2) and not node.this.find(exp.Mul):
+        return exp.Paren(this=sql(":x * :x", x=node.this))  # Many times quicker than `power`.
     if isinstance(node, exp.Ln):
         template = "CASE WHEN :x > 0 THEN ln(:x) WHEN :x = 0 THEN :lowest WHEN :x < 0 THEN :nan END"
         return sql(template, x=node.this, lowest=-math.inf, nan=math.nan)

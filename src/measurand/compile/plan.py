@@ -119,6 +119,8 @@ class Plan:
     totals: Mapping[str, str] = field(default_factory=dict)
     # A result on fewer rows says in its note that it is rough.
     min_rows: int = 0
+    # About how many rows `source` has, which decides how the SQL is laid out.
+    rows: int = 0
     resampling: Resampling | None = None
     # Whether `source` holds the resamples of another plan, of which only the estimates are wanted.
     is_resample: bool = False

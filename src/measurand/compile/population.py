@@ -8,12 +8,13 @@ The CTEs made here are all that a metric reads:
     baselines(g, baseline)                   the reference method's group in the same cell
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import exp
 
-from measurand.compile.plan import FAILED, Measure, Plan, Slice, input_column, key_column
+from measurand.compile.plan import FAILED, Measure, Plan, input_column, key_column
 from measurand.compile.tree import Node, column, cte, ctes_in, named, own, same, sql
 
 
@@ -26,6 +27,8 @@ class Population:
     paired: bool = False
     across_folds: bool = False
     across_levels: bool = False
+    # The columns that split each cell further.
+    levels: tuple[exp.Column, ...] = ()
 
     @property
     def unit(self) -> exp.Column | None:
@@ -68,35 +71,52 @@ class Population:
         names += [FAILED] if self.counts_failures else []
         return [input_column(name) for name in dict.fromkeys(names)]
 
-    def shared_ctes(self, slices: list[Slice]) -> list[exp.CTE]:
+    @property
+    def group_keys(self) -> list[exp.Column]:
+        """The columns of `rows` that tell one group from another."""
+        return [*self.plan.grouping.key_columns(), *self.levels, *([own("sign")] if self.paired else [])]
+
+    @property
+    def rows(self) -> str:
+        return "paired" if self.paired else "source"
+
+    def numbered(self, columns: Sequence[Node], rows: str, numbers: str = "groups") -> Node:
+        """`columns` of `rows`, with `g` and any other columns of `numbers` at hand."""
+        if not self.group_keys and numbers == "groups":
+            return sql("SELECT 1 AS g, :columns FROM :rows", columns=columns, rows=own(rows))
+        return sql(
+            "SELECT g, :columns FROM :rows JOIN :numbers ON :same_keys",
+            columns=columns,
+            rows=own(rows),
+            numbers=own(numbers),
+            same_keys=same(self.group_keys, rows, numbers),
+        )
+
+    def shared_ctes(self, source: Node, levels: Sequence[exp.Column]) -> list[exp.CTE]:
         grouping = self.plan.grouping
-        levels = [level for each in slices for level in each.levels]
         counts = sql(
             "SELECT :columns, count(*) AS weight FROM source GROUP BY :columns",
             columns=[*grouping.key_columns(), *levels, *self._counted_inputs],
         )
-        ctes = [cte("source", self.plan.source, materialized=self.plan.is_resample), cte("counts", counts)]
+        ctes = [cte("source", source, materialized=self.plan.is_resample), cte("counts", counts)]
         if grouping.method:
             named_one = grouping.reference and sql("SELECT :value AS method", value=grouping.reference)
             first = sql("SELECT min(:method) AS method FROM source", method=key_column(grouping.method))
             ctes.append(cte("reference", named_one or first))
         return ctes
 
-    def slice_ctes(self, each: Slice) -> list[exp.CTE]:
+    def ctes(self) -> list[exp.CTE]:
         grouping = self.plan.grouping
-        keys = [*grouping.key_columns(), *each.levels]
-        target = [*map(key_column, self.keys), *each.levels]
-        sided = [*keys, own("sign")] if self.paired else keys
-        rows = "paired" if self.paired else "source"
+        target = [*map(key_column, self.keys), *self.levels]
         carried: list[Node] = [own("id")] if grouping.ids or grouping.cluster else []
-        carried += [named(self.unit, own("unit"))] if self.unit else [sql("NULL AS unit")]
+        carried.append(named(self.unit or exp.Null(), own("unit")))
         return [
-            *(self._pairs(each) if self.paired else []),
-            cte("groups", self._groups(sided, target), materialized=True),
+            *(self._pairs() if self.paired else []),
+            cte("groups", self._groups(self.group_keys, target), materialized=True),
             cte("targets", self._targets(target)),
-            cte("scored", _numbered(rows, sided, [*carried, *self._inputs]), materialized=False),
-            cte("counted", _numbered("counts", keys, [own("weight"), *self._counted_inputs])),
-            *(self._baselines(each) if grouping.method else []),
+            cte("scored", self.numbered([*carried, *self._inputs], self.rows), materialized=False),
+            cte("counted", self.numbered([own("weight"), *self._counted_inputs], "counts")),
+            *(self._baselines() if grouping.method else []),
         ]
 
     @cached_property
@@ -140,12 +160,12 @@ class Population:
             "SELECT target, :keys, :totals FROM groups GROUP BY target, :keys", keys=target, totals=totals
         )
 
-    def _pairs(self, each: Slice) -> list[exp.CTE]:
+    def _pairs(self) -> list[exp.CTE]:
         grouping = self.plan.grouping
         assert grouping.method
         cell = grouping.key_columns(grouping.method)
         across = grouping.key_columns(grouping.method, grouping.fold)
-        place = [*cell, *each.levels]
+        place = [*cell, *self.levels]
         clusters = [own("cluster_id")] if grouping.cluster else []
         has = [own(f"has_{value.name}") for value in self._inputs]
         # A cluster may hold an id several times, and then any of its rows makes the id present.
@@ -155,15 +175,7 @@ class Population:
             method=key_column(grouping.method),
             rival_keys=across,
             same_cell=same(across, "source", "rivals"),
-            carried=[
-                column(c.name, "source")
-                for c in [
-                    *place,
-                    own("id"),
-                    *clusters,
-                    *self._inputs,
-                ]
-            ],
+            carried=[column(c.name, "source") for c in [*place, own("id"), *clusters, *self._inputs]],
             place=place,
             presence=[sql(presence, x=x, has=flag) for x, flag in zip(self._inputs, has, strict=True)],
             repeats=[*place, key_column(grouping.method), own("id")] if grouping.cluster else [],
@@ -176,24 +188,13 @@ class Population:
             ],
         )
 
-    def _baselines(self, each: Slice) -> list[exp.CTE]:
+    def _baselines(self) -> list[exp.CTE]:
         grouping = self.plan.grouping
         assert grouping.method
         query = sql(
             "SELECT own.g, base.g AS baseline FROM groups AS own JOIN groups AS base ON :same_cell "
             "WHERE :method = (SELECT method FROM reference)",
-            same_cell=same([*grouping.key_columns(grouping.method), *each.levels], "own", "base"),
+            same_cell=same([*grouping.key_columns(grouping.method), *self.levels], "own", "base"),
             method=column(key_column(grouping.method).name, "base"),
         )
         return [cte("baselines", query)]
-
-
-def _numbered(rows: str, keys: list[exp.Column], columns: list[Node]) -> Node:
-    if not keys:
-        return sql("SELECT 1 AS g, :columns FROM :rows", columns=columns, rows=own(rows))
-    return sql(
-        "SELECT g, :columns FROM :rows JOIN groups ON :same_keys",
-        columns=columns,
-        rows=own(rows),
-        same_keys=same(keys, rows, "groups"),
-    )

@@ -69,6 +69,7 @@ def resampled_plan(plan: Plan, view: str) -> Plan:
         grouping=replace(grouping, keys=(RESAMPLE, *grouping.keys)),
         resampling=None,
         is_resample=True,
+        rows=plan.rows * resampling.count,
         swaps_sides="swap" in columns,
         beside={},
         totals={},

@@ -1,7 +1,8 @@
 """From blocks to `results`: one long row for each target and metric, with its estimate and variance."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -14,6 +15,8 @@ from measurand.compile.tree import Node, cte, ctes_in, named, number, own, sql, 
 
 # Binding a union costs its branches times its columns, so wide tables go in several blocks.
 FORMULAS_PER_BLOCK = 32
+# Up to this many rows times slices, planning a query takes longer than running it.
+STACKED_ROWS = 250_000
 
 
 def _blocks(population: Population) -> Iterator[Block]:
@@ -29,9 +32,8 @@ def _blocks(population: Population) -> Iterator[Block]:
             yield formula_block(
                 f"{'count_' if weighted else ''}formulas_{index}",
                 measures[start : start + FORMULAS_PER_BLOCK],
-                population.plan,
+                population,
                 weighted=weighted,
-                per_unit=bool(population.unit),
             )
     for index, measures in enumerate(steps.values(), 1):
         yield step_block(f"{step_name(measures[0])}_{index}", measures, population)
@@ -70,7 +72,7 @@ def _unit_spreads(outputs: Sequence[Output], population: Population) -> list[exp
             named(variance_of_sum(names["total"]), names["variance"]),
         ]
         if population.across_levels:
-            cell = [key_column(key) for key in population.keys]
+            cell = [*map(key_column, population.keys), *(c for c in population.levels if c == own("slice"))]
             others.append(
                 sql("sum(:total) OVER (PARTITION BY :cell, unit) - :total AS :rest", cell=cell, **values)
             )
@@ -129,28 +131,64 @@ def _block_results(block: Block, population: Population) -> Node:
     return with_ctes([*ctes, *_unit_spreads(block.outputs, population)], final)
 
 
-def _level(each: Slice) -> Node:
-    labels = [sql("CAST(:level AS VARCHAR)", level=level) for level in each.levels]
-    level, *rest = labels or [text(None)]
+def _level(levels: Sequence[exp.Column]) -> Node:
+    level, *rest = [sql("CAST(:level AS VARCHAR)", level=level) for level in levels] or [text(None)]
     for label in rest:
         level = sql(":level || ',' || :label", level=level, label=label)
     return level
 
 
-def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
-    """Each slice has the blocks to itself, so that a filter on the subgroup drops the others unrun."""
+def _results(population: Population, number: Node, subgroup: Node, level: Node) -> Node:
     blocks = [cte(block.name, _block_results(block, population)) for block in _blocks(population)]
-    measured = cte("measured", union_all([sql("SELECT * FROM :block", block=own(b.alias)) for b in blocks]))
-    per_slice = []
-    for each in slices:
-        query = sql(
-            "SELECT :keys, :number AS slice, :name AS subgroup, :level AS level, :tallies, measured.* "
-            "FROM measured JOIN targets ON targets.target = measured.target",
-            keys=[key_column(key) for key in population.keys],
-            number=each.number,
-            name=text(each.name),
-            level=_level(each),
-            tallies=[own(name) for name in population.tallies],
+    measured = union_all([sql("SELECT * FROM :block", block=own(block.alias)) for block in blocks])
+    query = sql(
+        "SELECT :keys, :labels, :tallies, measured.* FROM measured JOIN targets ON targets.target = measured.target",
+        keys=[key_column(key) for key in population.keys],
+        labels=[named(number, own("slice")), named(subgroup, own("subgroup")), named(level, own("level"))],
+        tallies=[own(name) for name in population.tallies],
+    )
+    return with_ctes([*population.ctes(), *blocks, cte("measured", measured)], query)
+
+
+def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
+    """One copy of the rows for each slice, and one of the SQL."""
+    masked = {each: [own(f"stacked_{level.name}") for level in each.levels] for each in slices}
+    source = sql(
+        "SELECT *, :levels FROM (:source) AS unsliced CROSS JOIN (:numbers) AS slices",
+        source=population.plan.source,
+        numbers=union_all([sql("SELECT :number AS slice", number=each.number) for each in slices]),
+        levels=[
+            sql(
+                "CASE WHEN slice = :number THEN :level END AS :name",
+                number=each.number,
+                level=level,
+                name=name,
+            )
+            for each in slices
+            for level, name in zip(each.levels, masked[each], strict=True)
+        ],
+    )
+    levels = (own("slice"), *(name for names in masked.values() for name in names))
+
+    def by_slice(value: Callable[[Slice], Node]) -> Node:
+        return exp.Case(
+            this=own("slice"), ifs=[exp.If(this=exp.convert(s.number), true=value(s)) for s in slices]
         )
-        per_slice.append(with_ctes([*population.slice_ctes(each), *blocks, measured], query))
-    return [*population.shared_ctes(slices), cte("results", union_all(per_slice))]
+
+    labels = by_slice(lambda each: text(each.name)), by_slice(lambda each: _level(masked[each]))
+    results = _results(replace(population, levels=levels), own("slice"), *labels)
+    return [*population.shared_ctes(source, levels), cte("results", results)]
+
+
+def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
+    """With many rows each slice has the SQL to itself, so that a filter on the subgroup drops the others unrun."""
+    if len(slices) > 1 and population.plan.rows * len(slices) <= STACKED_ROWS:
+        return _stacked(population, slices)
+    per_slice = [
+        _results(
+            replace(population, levels=tuple(s.levels)), exp.convert(s.number), text(s.name), _level(s.levels)
+        )
+        for s in slices
+    ]
+    levels = [level for each in slices for level in each.levels]
+    return [*population.shared_ctes(population.plan.source, levels), cte("results", union_all(per_slice))]

@@ -20,6 +20,7 @@ class Table:
     name: str
     types: Mapping[str, str] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
+    rows: int = 0
 
     @property
     def node(self) -> exp.Identifier:

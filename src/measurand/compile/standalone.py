@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from measurand.compile.hoist import hoisted
 from measurand.compile.measures import inputs_of, measures_of
 from measurand.compile.plan import Grouping, Measure, Plan
 from measurand.compile.source import Table, select_source
@@ -74,4 +75,4 @@ def summary_sql(
     grouping = Grouping(keys=tuple(dict.fromkeys(by)), cluster=cluster)
     source = select_source(table, grouping, inputs_of(measures, table, lenient))
     plan = Plan(source, grouping, measures, confidence=level(confidence), describes_columns=True)
-    return to_text(compile_view(plan, "summary").query, pretty=True)
+    return to_text(hoisted(compile_view(plan, "summary").query), pretty=True)

@@ -9,9 +9,11 @@ and may then read `<other>_estimates` and `<other>_influences`.
 
 from collections.abc import Sequence
 from functools import cache
+from graphlib import TopologicalSorter
 
 from sqlglot import exp
 
+from measurand import bundled
 from measurand.compile.block import Block, Output, all_present, plain_variances
 from measurand.compile.lower import as_number, guarded, row_value
 from measurand.compile.plan import Measure
@@ -19,30 +21,52 @@ from measurand.compile.population import Population
 from measurand.compile.tree import Node, cte, ctes_in, named, own, sql
 from measurand.schema.formula import parse_formula
 
+# Below this, the quick forms' longer SQL costs more in planning than it saves.
+QUICK_FROM_ROWS = 20_000
+
 
 def step_name(measure: Measure) -> str:
     return (measure.field.step or "").partition(".")[0]
 
 
-@cache
-def _step(name: str) -> dict[str, exp.CTE]:
-    ctes = {}
-    for each in ctes_in(f"steps/{name}"):
-        ctes[each.alias] = each
-        if each.alias.endswith("_cases"):
-            ctes |= _prefixed(each.alias.removesuffix("_cases"))
-    return ctes
+def _read(name: str, *, quick: bool) -> list[exp.CTE]:
+    """With `quick`, the step's file in `duckdb/`, if any, replaces the CTEs of the same names and adds its own."""
+    ctes = {each.alias: each for each in ctes_in(f"steps/{name}")}
+    if not (quick and (bundled.SQL / "steps" / "duckdb" / f"{name}.sql").exists()):
+        return list(ctes.values())
+    ctes |= {each.alias: each for each in ctes_in(f"steps/duckdb/{name}")}
+    reads = {
+        alias: {t.name for t in each.this.find_all(exp.Table)} & set(ctes) for alias, each in ctes.items()
+    }
+    return [
+        ctes[alias] for alias in TopologicalSorter({k: sorted(v) for k, v in reads.items()}).static_order()
+    ]
 
 
-def _prefixed(name: str) -> dict[str, exp.CTE]:
+def _prefixed(name: str, *, quick: bool) -> dict[str, exp.CTE]:
     """A step as part of another, with its name before each of its CTEs."""
-    ctes = ctes_in(f"steps/{name}")
+    ctes = _read(name, quick=quick)
     own_names = {"cases", *(each.alias for each in ctes)}
     for node in (node for each in ctes for node in each.find_all(exp.Table, exp.TableAlias, exp.Column)):
         part = "table" if isinstance(node, exp.Column) else "this"
         if node.text(part) in own_names:
             node.set(part, exp.to_identifier(f"{name}_{node.text(part)}"))
     return {each.alias: each for each in ctes}
+
+
+@cache
+def _step(name: str, *, quick: bool = False, one_group: bool = False) -> dict[str, exp.CTE]:
+    ctes = {}
+    for each in _read(name, quick=quick):
+        ctes[each.alias] = each
+        if each.alias.endswith("_cases"):
+            ctes |= _prefixed(each.alias.removesuffix("_cases"), quick=quick)
+        for window in each.find_all(exp.Window) if one_group else ():
+            # DuckDB partitions by a constant as laboriously as by anything else.
+            window.set(
+                "partition_by", [key for key in window.args.get("partition_by") or () if key != own("g")]
+            )
+    return ctes
 
 
 def compares_methods(measure: Measure) -> bool:
@@ -79,6 +103,8 @@ def step_block(name: str, measures: Sequence[Measure], population: Population) -
     columns = step["estimates"].this.named_selects
     outputs = [_output(measure, columns, normal_mcse=population.plan.normal_mcse) for measure in measures]
     weighted = "weight" in step["influences"].this.named_selects and population.can_count(first.reads)
+    quick = not weighted and population.plan.rows >= QUICK_FROM_ROWS
+    step = _step(step_name(first), quick=quick, one_group=not population.group_keys)
     inputs: list[Node] = [
         named(row_value(parse_formula(text, on_rows=True)), own(role))
         for role, text in first.field.step_inputs.items()

@@ -14,6 +14,7 @@ from measurand import bundled
 Node: TypeAlias = exp.Expr
 Value: TypeAlias = Node | Sequence[Node] | float | bool | None
 
+_NESTED = (exp.Expr, list)
 _OPERATORS = (exp.Binary, exp.Unary, exp.Between, exp.In)
 
 
@@ -54,7 +55,9 @@ def _fill(node: Any, values: Mapping[str, Value] | None) -> Any:
         return node
     if values is not None and isinstance(node, exp.Placeholder):
         return _insert(values[node.name], node.parent)
-    args = {key: _fill(value, values) for key, value in node.args.items()}
+    args = {
+        k: _fill(v, values) if isinstance(v, _NESTED) else v for k, v in node.args.items() if v is not None
+    }
     if isinstance(node, exp.Ordered) and isinstance(args["this"], list):
         return [exp.Ordered(**{**args, "this": each}) for each in args["this"]]
     if isinstance(node, exp.Group | exp.Order) and not (args.get("expressions") or args.get("all")):

@@ -154,7 +154,7 @@ class Validator:
         for name in {name for schema in schemas for name in _averaged_as_binary(schema)}:
             self._rules.setdefault(name, []).extend(_BINARY_RULES)
 
-    def problems(self, frame: pl.DataFrame, place: Callable[[int], str]) -> list[Problem]:
+    def problems(self, frame: pl.DataFrame, place: Callable[[int, str], str]) -> list[Problem]:
         try:
             # Pandera's environment variables could otherwise switch validation off.
             with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):
@@ -165,7 +165,7 @@ class Validator:
             raise InputError(f"The rows do not fit their schema: {failure}") from None
         return []
 
-    def _diagnose(self, frame: pl.DataFrame, place: Callable[[int], str]) -> list[Problem]:
+    def _diagnose(self, frame: pl.DataFrame, place: Callable[[int, str], str]) -> list[Problem]:
         """Pandera says that a check failed; this says in which column, how often and where."""
         declared = {
             c: field for schema in self._schemas for c, field in schema.fields_of(frame.columns).items()
@@ -181,7 +181,9 @@ class Validator:
                 broken = (
                     frame.select(~rule.holds(pl.selectors.by_name(name).as_expr())).to_series().arg_true()
                 )
-                examples = [Example(place(row), _shown(frame[name][row])) for row in broken[:EXAMPLES_SHOWN]]
+                examples = [
+                    Example(place(row, name), _shown(frame[name][row])) for row in broken[:EXAMPLES_SHOWN]
+                ]
                 if examples:
                     problems.append(Problem(name, rule.text, rule.remedy, len(broken), tuple(examples)))
         return problems

@@ -80,8 +80,8 @@ class Inputs:
             part.constants = {spelled[name]: value for name, value in part.constants.items()}
         self.columns = list(spelled.values())
 
-    def place(self, row: int) -> str:
-        """Where the row at this position, among all that have been read, stands in its file."""
+    def place(self, row: int, column: str | None = None) -> str:
+        """Where the row at this position, among all that have been read, stands in the file of `column`."""
         return self._gatherer.place(row)
 
     def types(self, kinds: Mapping[str, Kind]) -> dict[str, pl.DataType]:

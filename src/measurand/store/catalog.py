@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from measurand import __version__, bundled
+from measurand.compile.hoist import hoisted
 from measurand.compile.source import Table
 from measurand.compile.tree import identifier, sql, text, to_text
 from measurand.compile.views import View
@@ -46,7 +47,8 @@ class Record:
         types = {
             original.get(column, column): kind for column, kind in session.types(name or self.rows).items()
         }
-        return Table(name or self.rows, types, self.renamed)
+        count = session.value(sql("SELECT count(*) FROM :rows", rows=identifier(name or self.rows)))
+        return Table(name or self.rows, types, self.renamed, count)
 
 
 def create(session: Session) -> None:
@@ -130,7 +132,9 @@ def create_views(session: Session, run: str, views: Sequence[View]) -> None:
             f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
             for column, about in view.comments.items()
         ]
-        session.rows(";".join([f"CREATE VIEW {name} AS {to_text(view.query)}", *comments]))
+        session.rows(
+            ";".join([f"CREATE VIEW {name} AS {to_text(hoisted(view.query, inline=True))}", *comments])
+        )
 
 
 def refuse_taken(session: Session, names: Sequence[str]) -> None:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from sqlglot import exp
-
 from measurand.compile.source import Table
-from measurand.compile.tree import Node, all_of, sql
+from measurand.compile.tree import all_of, sql
 from measurand.store.session import Session
 
 
@@ -32,18 +30,6 @@ def first_repeat(
         repeats=sql("min(:other) <> max(:other)", other=other) if other else sql("count(*) > 1"),
     )
     return next(((count, tuple(values)) for count, *values in session.rows(query)), None)
-
-
-def positions(session: Session, table: Table, key: Sequence[str], values: Sequence[object]) -> list[int]:
-    """Where the first few rows with these values stand, in the order of loading."""
-    matches = all_of(exp.NullSafeEQ(this=table.column(name), expression=exp.Placeholder()) for name in key)
-    query = sql(
-        "SELECT place FROM (SELECT row_number() OVER () - 1 AS place, :matches AS found FROM :rows AS stored) "
-        "WHERE found ORDER BY place LIMIT 3",
-        matches=matches,
-        rows=table.node,
-    )
-    return [place for (place,) in session.rows(query, values)]
 
 
 def levels(session: Session, table: Table, name: str, limit: int = 41) -> list[str]:
@@ -85,7 +71,6 @@ def has_nulls(session: Session, table: Table, name: str) -> bool:
     return bool(session.value(sql(template, rows=table.node, value=table.column(name))))
 
 
-def lies_between(session: Session, table: Table, value: Node, low: float, high: float) -> bool:
-    """Whether `value` does in every row that has it."""
-    template = "SELECT coalesce(min(:value) >= :low AND max(:value) <= :high, true) FROM :rows AS stored"
-    return bool(session.value(sql(template, value=value, low=low, high=high, rows=table.node)))
+def count_roughly_distinct(session: Session, table: Table, name: str) -> int:
+    template = "SELECT approx_count_distinct(:value) FROM :rows AS stored"
+    return int(session.value(sql(template, rows=table.node, value=table.column(name))))

@@ -28,6 +28,8 @@ from measurand.store.session import Session
 
 # Probabilities that were rounded for a file still add up to about 1.
 ROUNDING_SLACK = 0.05
+# With ties this heavy, counting the rows at each score is quicker than ranking them.
+ROWS_PER_TIED_SCORE = 100
 
 
 def _as_numbers(labels: list[str]) -> list[float] | None:
@@ -190,6 +192,7 @@ class Binary(_Classification):
             self.require(inputs.columns, "score")
         scores = self._scores(inputs.columns)
         self.read_numbers(reading, inputs, "score", list(scores.values()))
+        reading.ranked_by = scores.get(self.positive)
         if len(scores) == 2 and not self.classes:
             # With labels 1 and 2, prob_1 of prob_0 and prob_1 is not the score of label 1.
             remedy = (
@@ -221,6 +224,8 @@ class Binary(_Classification):
             roles.lacking = dict.fromkeys(["score", "probability"], "--score")
             return roles
         score = roles.values["score"] = table.number(column)
+        if checks.count_roughly_distinct(session, table, column) * ROWS_PER_TIED_SCORE <= table.rows:
+            roles.discrete.add("score")
         in_unit_range = self.lies_between(session, table, score, 0, 1)
         if not in_unit_range:
             roles.lacking["probability"] = "scores between 0 and 1"

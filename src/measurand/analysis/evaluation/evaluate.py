@@ -148,6 +148,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
             beside=roles.beside,
             totals=totals,
             min_rows=TRUSTED_ROWS,
+            rows=table.rows,
             cautions=self._cautions(roles, wanted),
         )
         return replace(plan, resampling=resampling_of(options, plan, table, session))

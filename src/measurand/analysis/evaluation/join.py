@@ -62,8 +62,9 @@ class Joined(Inputs):
     def spell_like(self, earlier: Sequence[str]) -> None:
         """The join has fixed its columns; the names that matter are spelled as the options have them."""
 
-    def place(self, row: int) -> str:
-        return self._main.place(row)
+    def place(self, row: int, column: str | None = None) -> str:
+        place = self._main.place(row, column)
+        return f"{self._side_name}, the row for {place}" if column in self._added else place
 
     def types(self, kinds: Mapping[str, Kind]) -> dict[str, pl.DataType]:
         side = self._side.types(kinds)

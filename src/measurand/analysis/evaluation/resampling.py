@@ -15,7 +15,7 @@ def resampling_of(options: EvaluateOptions, plan: Plan, table: Table, session: S
     if not options.resample:
         return None
     grouping, count = plan.grouping, options.resamples or DEFAULT_RESAMPLES
-    rows = checks.largest_group(session, table, [])
+    rows = table.rows
     if rows * count > MAX_RESAMPLED_ROWS:
         raise InputError(
             f"{rows:,} rows times {count:,} resamples is over the limit of {MAX_RESAMPLED_ROWS:,}. Lower --resamples, "

@@ -1,0 +1,79 @@
+"""The SQL is laid out differently for few and for many rows. Every layout must give the same numbers."""
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from evaluate.reference import flags, simulate
+from polars.testing import assert_frame_equal
+
+import measurand as ms
+from measurand.analysis import sorting
+from measurand.compile import results, step_block
+
+
+def for_many_rows(monkeypatch):
+    monkeypatch.setattr(results, "STACKED_ROWS", 0)
+    monkeypatch.setattr(step_block, "QUICK_FROM_ROWS", 0)
+    monkeypatch.setattr(sorting, "SORT_FROM_ROWS", 0)
+
+
+def rows_of(task, n, digits):
+    rng = np.random.default_rng(1)
+    site = rng.choice(["a", "b", "c", "rare", "rarer"], n, p=[0.4, 0.3, 0.29, 0.007, 0.003])
+    return simulate(task, rng, n, digits=digits).with_columns(
+        site=site, odd=np.arange(n) % 2, patient=np.arange(n) // 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("task", "digits", "cluster"),
+    [
+        ("binary_classification", 1, None),
+        ("binary_classification", 2, None),
+        ("binary_classification", 9, None),
+        ("binary_classification", 2, "patient"),
+        ("multiclass_classification", 2, None),
+    ],
+)
+def test_stored_views_for_many_rows_equal_those_for_few(task, digits, cluster, tmp_path, monkeypatch):
+    rows = rows_of(task, 700, digits)
+    options = {"subgroup": ["site", "site,odd"], "cluster": cluster, **flags(task)}
+    run = ms.evaluate(rows, **options)
+    wanted = {view: run.view(view) for view in ("subgroups", "gaps")}
+    for_many_rows(monkeypatch)
+    stored = ms.evaluate(rows, db=tmp_path / "s.duckdb", **options)
+    assert "STREAMING_WINDOW" in str(
+        stored.query("EXPLAIN (FORMAT JSON) SELECT * FROM data_subgroups").rows()
+    )
+    for view, frame in wanted.items():
+        assert_frame_equal(stored.view(view), frame, rel_tol=1e-8, abs_tol=1e-9)
+
+
+def test_tied_scores_are_counted_to_the_same_result(monkeypatch):
+    rows, options = rows_of("binary_classification", 3000, 1), flags("binary_classification")
+    counted = ms.evaluate(rows, subgroup="site", **options)
+    monkeypatch.setattr("measurand.analysis.evaluation.classification.ROWS_PER_TIED_SCORE", 10**9)
+    single = ms.evaluate(rows, subgroup="site", **options)
+    assert "score" in counted.plan.discrete - single.plan.discrete
+    assert_frame_equal(counted.view(), single.view(), rel_tol=1e-8, abs_tol=1e-9)
+
+
+def test_ranks_stay_right_in_a_client_that_keeps_no_order_and_after_its_own_changes(tmp_path):
+    rows, options = rows_of("binary_classification", 300_000, 9), flags("binary_classification")
+    options |= {"subgroup": "odd", "metric": "auroc,auprc"}
+    ms.evaluate(rows, db=tmp_path / "s.duckdb", **options)
+    with duckdb.connect(tmp_path / "s.duckdb", config={"preserve_insertion_order": False}) as connection:
+        connection.execute("UPDATE data_rows SET p = 1 - p WHERE patient % 7 = 0")
+        found = pl.DataFrame(connection.sql("SELECT * FROM data_subgroups"))
+    changed = rows.with_columns(p=pl.when(pl.col("patient") % 7 == 0).then(1 - pl.col("p")).otherwise("p"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(step_block, "QUICK_FROM_ROWS", 10**9)
+        assert_frame_equal(found, ms.evaluate(changed, **options).view(), rel_tol=1e-8)
+
+
+def test_a_duplicate_id_is_found_at_its_line_although_the_rows_were_sorted(tmp_path, monkeypatch):
+    for_many_rows(monkeypatch)
+    (tmp_path / "in.csv").write_text("sample_id,y,p\na,1,0.1\nb,0,0.9\na,1,0.5\n")
+    with pytest.raises(ms.InputError, match=r"line 2\n.*line 4"):
+        ms.evaluate(tmp_path / "in.csv", db=tmp_path / "s.duckdb", **flags("binary_classification"))
