@@ -17,6 +17,9 @@ _PUBLIC = {
     "analysis.run": "Run",
     "analysis.runs": "Store",
     "analysis.validate": "validate",
+    "simulation": "Metric DataBundle FitResult LinearRegressionFitter run_simulation",
+    "scoring": "Decision decision_setup score_setup evaluate_once compare_setups read_setup write_setup "
+    "BaseMetric SymbolAccuracy ReasoningMetric log_metrics",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 __all__ = list(_HOMES)

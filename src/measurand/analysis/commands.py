@@ -7,19 +7,14 @@ from contextlib import ExitStack
 from typing import Any
 
 from measurand import output
-from measurand.analysis.base import Analysis
-from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.kinds import analysis_of
 from measurand.analysis.load import Load
 from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
-from measurand.analysis.performance import Performance
 from measurand.analysis.run import Run
-from measurand.analysis.summarize import Summarize
 from measurand.errors import UsageError
 from measurand.read import open_inputs
 from measurand.schema.load import load_schemas
 from measurand.store.database import Database
-
-ANALYSES: dict[str, type[Analysis[Any]]] = {kind.command: kind for kind in (Summarize, Performance, Evaluate)}
 
 
 def plain_name(stem: str) -> str:
@@ -34,7 +29,7 @@ def plain_name(stem: str) -> str:
 
 def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run, Any]:
     """The run, and the options that it was given."""
-    kind = ANALYSES[command]
+    kind = analysis_of(command)
     options = kind.options_type.of(given)
     output.resolve_format(options.format, options.output)
     if options.name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", options.name):

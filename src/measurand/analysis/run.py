@@ -14,9 +14,9 @@ from measurand.analysis.evaluation.samples import samples, select_cell
 from measurand.analysis.evaluation.soma import EvaluationReport, SamplePrediction
 from measurand.analysis.identity import check_filled, check_ids, check_reference
 from measurand.compile.hoist import hoisted
-from measurand.compile.plan import Plan
+from measurand.compile.plan import Plan, View
 from measurand.compile.tree import identifier, sql, to_text
-from measurand.compile.views import View, compile_view, default_view, view_names
+from measurand.compile.views import compile_view, default_view, view_names
 from measurand.errors import UsageError
 from measurand.options import REGROUPING, flag
 from measurand.progress import counting
@@ -61,7 +61,10 @@ class Run:
             if is_stored
             else view.query
         )
-        with counting("Summarising"), self._database.reading() as session:
+        with (
+            counting("Summarising"),
+            self._database.reading(roomy=isinstance(self._analysis, Evaluate)) as session,
+        ):
             return session.frame(query).rename(view.case_twins)
 
     def rows(self) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from measurand.analysis.commands import ANALYSES
+from measurand.analysis.kinds import KINDS, analysis_of
 from measurand.analysis.run import Run
 from measurand.declared import choices
 from measurand.errors import StoreError
@@ -41,11 +41,11 @@ class Store:
                 raise StoreError(
                     f"{self._database.name} has no run {name!r}. {choices(name, catalog.run_names(session))}"
                 )
-            if record.command not in ANALYSES:
+            if record.command not in KINDS:
                 raise StoreError(
                     f"The run {name!r} was made by `{record.command}`, which this version lacks. "
                     "Upgrade Measurand, or read its views with `query`."
                 )
-            kind = ANALYSES[record.command]
+            kind = analysis_of(record.command)
             analysis = kind(kind.options_type.of(record.options), load_schemas(record.schemas))
             return Run(self._database, analysis, record, analysis.plan(record.table(session), session))

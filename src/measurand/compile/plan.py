@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -95,6 +95,23 @@ class Measure:
 
 
 @dataclass(frozen=True)
+class View:
+    """`keys` maps each key to its result column, and `comments` describes every column."""
+
+    name: str
+    about: str
+    query: Node
+    keys: dict[str, str]
+    comments: dict[str, str]
+
+    @property
+    def case_twins(self) -> dict[str, str]:
+        """Keys that took a suffix only because SQL cannot tell `N` from `n`. A frame can."""
+        plain = {key.lower() for key, label in self.keys.items() if key == label}
+        return {label: key for key, label in self.keys.items() if key != label and key.lower() in plain}
+
+
+@dataclass(frozen=True)
 class Resampling:
     kind: str
     count: int
@@ -128,3 +145,5 @@ class Plan:
     swaps_sides: bool = False
     # What the user should hear about the choice of metrics.
     cautions: tuple[str, ...] = ()
+    # Views that only this command has.
+    own_views: Mapping[str, Callable[[], View]] = field(default_factory=dict)

@@ -29,7 +29,11 @@ class Rule:
 
 
 def number_rule(text: str, remedy: str, holds: Callable[[pl.Expr], pl.Expr]) -> Rule:
-    return Rule(text, remedy, lambda column: holds(column.cast(pl.Float64, strict=False).fill_nan(None)))
+    def holds_or_is_missing(column: pl.Expr) -> pl.Expr:
+        number = column.cast(pl.Float64, strict=False)
+        return holds(number) | number.is_nan()
+
+    return Rule(text, remedy, holds_or_is_missing)
 
 
 _REMEDY = "Correct these values, leave them blank, or change the declaration."

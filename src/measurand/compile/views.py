@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from measurand.compile import finish, resample
-from measurand.compile.plan import Plan, key_column
+from measurand.compile.plan import Plan, View, key_column
 from measurand.compile.population import Population
 from measurand.compile.results import result_ctes
 from measurand.compile.step_block import compares_methods
-from measurand.compile.tree import Node, column, cte, ctes_in, identifier, named, own, sql, with_ctes
+from measurand.compile.tree import column, cte, ctes_in, identifier, named, own, sql, with_ctes
 from measurand.errors import UsageError
 
 
@@ -71,28 +71,11 @@ COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class View:
-    """`keys` maps each key to its result column, and `comments` describes every column."""
-
-    name: str
-    about: str
-    query: Node
-    keys: dict[str, str]
-    comments: dict[str, str]
-
-    @property
-    def case_twins(self) -> dict[str, str]:
-        """Keys that took a suffix only because SQL cannot tell `N` from `n`. A frame can."""
-        plain = {key.lower() for key, label in self.keys.items() if key == label}
-        return {label: key for key, label in self.keys.items() if key != label and key.lower() in plain}
-
-
 def view_names(plan: Plan) -> list[str]:
     grouping = plan.grouping
     comparable = grouping.pairs_methods and not all(map(compares_methods, plan.measures))
     has = {"summary": True, "comparison": comparable, "folds": bool(grouping.fold)}
-    return [name for name in VIEWS if has.get(name, bool(grouping.subgroups))]
+    return [name for name in VIEWS if has.get(name, bool(grouping.subgroups))] + list(plan.own_views)
 
 
 def default_view(plan: Plan) -> str:
@@ -147,6 +130,8 @@ def _stages(plan: Plan, name: str) -> tuple[Population, list[exp.CTE], list[str]
 
 def compile_view(plan: Plan, name: str) -> View:
     check_view(plan, name)
+    if name in plan.own_views:
+        return plan.own_views[name]()
     population, ctes, columns = _stages(plan, name)
     key_columns = [key_column(key) for key in population.keys]
     if resample.applies(plan, name):

@@ -20,7 +20,8 @@ class LevelWatch:
         if column in self._done:
             return
         seen = self._seen.setdefault(column, {})
-        levels = text.unique().drop_nulls()
+        # Looking up the few known levels is quicker than finding all the distinct ones again.
+        levels = (text.filter(~text.is_in(list(seen.values()))) if seen else text).unique().drop_nulls()
         if max(len(levels), len(seen)) > LEVELS_COMPARED:
             self._done.add(column)
             return

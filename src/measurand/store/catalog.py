@@ -10,9 +10,9 @@ import polars as pl
 
 from measurand import __version__, bundled
 from measurand.compile.hoist import hoisted
+from measurand.compile.plan import View
 from measurand.compile.source import Table
 from measurand.compile.tree import identifier, sql, text, to_text
-from measurand.compile.views import View
 from measurand.errors import StoreError
 from measurand.store.session import Session
 

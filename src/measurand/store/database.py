@@ -34,7 +34,7 @@ class Database:
         self.name = str(path or "memory")
         self._config: dict[str, str | bool | int | float | list[str]] = {
             # Older clients refuse DuckDB's newest file format.
-            "storage_compatibility_version": "v1.0.0",
+            "storage_compatibility_version": "v1.4.0",
             "temp_directory": str(Path(tempfile.gettempdir()) / f"measurand-{secrets.token_hex(8)}"),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -80,19 +80,20 @@ class Database:
                 time.sleep(0.05)
 
     @contextmanager
-    def _session(self, *, read_only: bool) -> Iterator[Session]:
+    def _session(self, *, read_only: bool, roomy: bool = False) -> Iterator[Session]:
         with self._in_use, closing(self._connect(read_only=read_only)) as connection:
             session = Session(connection, self._allowance)
             outcome = "" if read_only else "\nNothing was stored."
             try:
                 session.rows("SET enable_progress_bar = false")  # It would print among the results.
-                self._allowance.fit(connection)
+                self._allowance.fit(connection, roomy=roomy)
                 # Closing the connection rolls back whatever was not committed.
                 session.rows("BEGIN TRANSACTION READ ONLY" if read_only else "BEGIN")
                 yield session
                 if not read_only:
                     session.rows("COMMIT")
-            except RuntimeError as failure:
+            except (KeyboardInterrupt, RuntimeError) as failure:
+                connection.interrupt()  # Or closing it would wait for the statement to finish.
                 if "interrupted" in str(failure):
                     raise KeyboardInterrupt from None
                 raise
@@ -107,10 +108,11 @@ class Database:
                 raise StoreError(f"{self.name}: {_first_lines(failure)}{outcome}") from None
 
     @contextmanager
-    def reading(self) -> Iterator[Session]:
+    def reading(self, *, roomy: bool = True) -> Iterator[Session]:
+        """`roomy` allows the memory that ranking all the rows takes without spilling."""
         if self.path and not self.path.is_file():
             raise StoreError(f"There is no store at {self.name}. Check the path, or make one with --db.")
-        with self._session(read_only=True) as session:
+        with self._session(read_only=True, roomy=roomy) as session:
             if self.path:
                 catalog.check_format(session, self.name)
             yield session

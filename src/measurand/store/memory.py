@@ -9,6 +9,7 @@ _DUCKDB_SHARE = 0.45
 # and grows with the work, because not everything can spill.
 _LEAST = 800_000_000
 _PER_ROW = 80
+_PER_RANKED_ROW = 250
 _PER_COLUMN = 1_500_000
 _PER_THREAD = 64_000_000
 
@@ -18,13 +19,20 @@ class Allowance:
         self._limit = limit
         self._machine: int | None = None
 
-    def fit(self, connection: duckdb.DuckDBPyConnection, more_columns: int = 0) -> None:
+    def fit(
+        self, connection: duckdb.DuckDBPyConnection, more_columns: int = 0, *, roomy: bool = False
+    ) -> None:
         """Set the limit for the largest table, or for one that is about to be written."""
         ((rows, columns, threads, current),) = connection.execute(
             "SELECT coalesce(max(estimated_size), 0), coalesce(max(column_count), 0), current_setting('threads'), "
             "parse_formatted_bytes(current_setting('memory_limit')) FROM duckdb_tables()"
         ).fetchall()
         self._machine = self._machine or current
-        wanted = max(_LEAST, rows * _PER_ROW, max(columns, more_columns) * _PER_COLUMN, threads * _PER_THREAD)
+        wanted = max(
+            _LEAST,
+            rows * (_PER_RANKED_ROW if roomy else _PER_ROW),
+            max(columns, more_columns) * _PER_COLUMN,
+            threads * _PER_THREAD,
+        )
         limit = int(self._limit * _DUCKDB_SHARE) if self._limit else min(wanted, self._machine)
         connection.execute(f"SET memory_limit = '{limit:d}B'")

@@ -70,7 +70,7 @@ class Session:
 
     def write(self, table: str, frame: pl.DataFrame, *, create: bool) -> None:
         self._allowance.fit(self._connection, frame.width)
-        self._connection.register("measurand_batch", _Stream(frame))
+        self._connection.register("measurand_batch", _Stream(frame.rechunk()))
         template = "CREATE TABLE :name AS SELECT * FROM" if create else "INSERT INTO :name SELECT * FROM"
         self.rows(sql(f"{template} measurand_batch", name=identifier(table)))
         self._connection.unregister("measurand_batch")
