@@ -1,6 +1,7 @@
 """An open connection, which speaks SQLGlot trees and Polars frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import duckdb
@@ -68,12 +69,18 @@ class Session:
                 "Queries are read-only. Save a result with -o, or change a store with any DuckDB client."
             )
 
+    @contextmanager
+    def lent(self, frame: pl.DataFrame) -> Iterator[str]:
+        """The name under which SQL reads this frame."""
+        self._connection.register("measurand_batch", _Stream(frame.rechunk()))
+        yield "measurand_batch"
+        self._connection.unregister("measurand_batch")
+
     def write(self, table: str, frame: pl.DataFrame, *, create: bool) -> None:
         self._allowance.fit(self._connection, frame.width)
-        self._connection.register("measurand_batch", _Stream(frame.rechunk()))
         template = "CREATE TABLE :name AS SELECT * FROM" if create else "INSERT INTO :name SELECT * FROM"
-        self.rows(sql(f"{template} measurand_batch", name=identifier(table)))
-        self._connection.unregister("measurand_batch")
+        with self.lent(frame) as batch:
+            self.rows(sql(f"{template} {batch}", name=identifier(table)))
 
     def types(self, table: str) -> dict[str, str]:
         relation = self._connection.sql(to_text(sql("SELECT * FROM :name", name=identifier(table))))

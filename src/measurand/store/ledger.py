@@ -1,0 +1,146 @@
+"""The ledger: who looked at which test set, and when. It outlives the runs that it names."""
+
+import getpass
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import polars as pl
+
+from measurand.store.session import Session
+
+# Control characters, which ids and labels do not hold.
+_FIELD, _MISSING = "\x1f", "\x15"
+_FRACTION = r"^-?((0|[1-9][0-9]*)\.[0-9]*[1-9]|[0-9](\.[0-9]+)?[eE][+-][0-9]{1,3})$"
+_LINES_HASHED_AT_ONCE = 1_000_000
+
+
+@dataclass(frozen=True)
+class TestSet:
+    """`members` are the distinct ids, as text. A set without ids has none."""
+
+    __test__ = False
+
+    test_id: str
+    size: int
+    members: pl.Series
+
+
+@dataclass(frozen=True)
+class Look:
+    run: str
+    method: str | None
+    fold: str | None
+    looked_by: str | None
+    looked_at: datetime
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """An earlier set, how many ids it shares, and the runs that looked at it."""
+
+    test_id: str
+    shared: int
+    runs: list[str]
+
+
+def _number_text(values: pl.Series) -> pl.Series:
+    """A fraction is spelled by its bits, because libraries change how they print one."""
+    x = pl.col("x").fill_nan(None)
+    spelled = (
+        pl.when((x == x.floor()) & (x.abs() < 2.0**63))
+        .then(x.cast(pl.Int64, strict=False).cast(pl.String))
+        .otherwise("~" + x.reinterpret(dtype=pl.Int64).cast(pl.String))
+    )
+    return values.to_frame("x").select(spelled).to_series()
+
+
+def _one_spelling(values: pl.Series) -> pl.Series:
+    """So that 1, 1.0, "1" and true are one value, whichever type a file gave the column."""
+    if values.dtype.is_integer() or values.dtype == pl.Boolean:
+        return (values.cast(pl.Int8) if values.dtype == pl.Boolean else values).cast(pl.String)
+    if values.dtype.is_numeric():
+        exact = values if values.dtype == pl.Float64 else values.cast(pl.String).cast(pl.Float64)
+        return _number_text(exact)
+    words = values.cast(pl.String).str.strip_chars().str.replace(r"^(-?(?:0|[1-9][0-9]*))\.0+$", "${1}")
+    words = words.str.replace("(?i)^true$", "1").str.replace("(?i)^false$", "0")
+    is_fraction = words.str.contains(_FRACTION).fill_null(False)
+    if not is_fraction.any():
+        return words
+    return _number_text(words.cast(pl.Float64, strict=False)).zip_with(is_fraction, words)
+
+
+def _joined(columns: Sequence[pl.Series]) -> pl.Series:
+    first, *rest = [_one_spelling(column).fill_null(_MISSING) for column in columns]
+    for column in rest:
+        first = first + _FIELD + column
+    return first
+
+
+def identify(rows: pl.DataFrame, ids: Sequence[str], truths: Sequence[str]) -> TestSet:
+    """A hash of the distinct pairs of id and truth, whatever their order and types.
+
+    Without `ids`, it is a hash of all the truths.
+
+    >>> one = identify(pl.DataFrame({"id": [1, 2], "y": [True, False]}), ["id"], ["y"])
+    >>> one.test_id == identify(pl.DataFrame({"k": ["2", "1"], "t": [0.0, 1.0]}), ["k"], ["t"]).test_id
+    True
+    """
+    lines = _joined([rows.get_column(name) for name in truths])
+    members = pl.Series("id", dtype=pl.String)
+    if ids:
+        members = _joined([rows.get_column(name) for name in ids]).alias("id")
+        lines = (members + _FIELD + lines).unique()
+    lines, digest = lines.sort(), hashlib.sha256()
+    for start in range(0, len(lines), _LINES_HASHED_AT_ONCE):
+        digest.update((lines.slice(start, _LINES_HASHED_AT_ONCE).str.join("\n").item() + "\n").encode())
+    return TestSet(digest.hexdigest()[:16], len(lines), members.unique())
+
+
+def looks(session: Session, test_id: str) -> list[Look]:
+    """Every look at this set, by any run, the earliest first."""
+    query = "SELECT run, method, fold, looked_by, looked_at FROM measurand_looks WHERE test_id = ? ORDER BY looked_at"
+    return [Look(*row) for row in session.rows(query, [test_id])]
+
+
+def _user() -> str | None:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return None
+
+
+def record(
+    session: Session,
+    test_set: TestSet,
+    run: str,
+    *,
+    split: str | None = None,
+    method: str | None = None,
+    fold: str | None = None,
+) -> None:
+    """Add one look. `run` names what looked: a run, or a setup."""
+    if not looks(session, test_set.test_id) and len(test_set.members):
+        members = test_set.members.to_frame().select(test_id=pl.lit(test_set.test_id), id="id")
+        session.write("measurand_test_ids", members, create=False)
+    now = datetime.now(UTC).replace(tzinfo=None)
+    session.rows(
+        "INSERT INTO measurand_looks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+        [test_set.test_id, run, split, method, fold, test_set.size, _user(), now],
+    )
+
+
+def overlaps(session: Session, test_set: TestSet) -> list[Overlap]:
+    """The other recorded sets that share ids with this one, the most shared first. It only reads."""
+    if test_set.members.is_empty() or not session.value("SELECT count(*) FROM measurand_test_ids"):
+        return []
+    with session.lent(test_set.members.to_frame()) as members:
+        found = session.rows(
+            "SELECT test_id, shared, runs FROM "
+            f"(SELECT test_id, count(*) AS shared FROM measurand_test_ids JOIN {members} USING (id) GROUP BY test_id) "
+            "JOIN (SELECT test_id, list(DISTINCT run ORDER BY run) AS runs FROM measurand_looks GROUP BY test_id) "
+            "USING (test_id) WHERE test_id <> ? ORDER BY shared DESC, test_id",
+            [test_set.test_id],
+        )
+    return [Overlap(*row) for row in found]
