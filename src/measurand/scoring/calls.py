@@ -1,0 +1,109 @@
+"""Get an answer for each input, and pay for none of them twice."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from measurand.errors import StoreError, warn
+from measurand.progress import counting
+from measurand.scoring.cases import Cases
+from measurand.scoring.decision import Decision, described, probabilities_of, usage_of
+from measurand.scoring.setup import Setup
+from measurand.scoring.threads import run_in_threads
+from measurand.store import answers
+from measurand.store.database import Database
+from measurand.store.journal import Journal, journal_of
+
+
+class _Reply(NamedTuple):
+    input: str
+    probabilities: list[float] | None
+    input_tokens: int | None
+    cost: float | None
+    seconds: float
+    error: str | None
+
+
+def _call(setup: Setup, key: str, given: Any) -> _Reply:
+    start = time.perf_counter()
+    try:
+        returned = setup.decider(given, setup)
+    except Exception as failure:
+        return _Reply(key, None, *usage_of(failure), time.perf_counter() - start, described(failure))
+    seconds = time.perf_counter() - start
+    decision = returned if isinstance(returned, Decision) else Decision(returned)
+    try:
+        probabilities, error = probabilities_of(decision.probabilities, setup.answers), None
+    except Exception as failure:
+        probabilities, error = None, described(failure)
+    return _Reply(key, probabilities, *usage_of(decision), seconds, error)
+
+
+def _call_all(
+    setup: Setup, inputs: dict[str, Any], concurrency: int, save: Callable[[tuple[Any, ...]], None] | None
+) -> list[_Reply]:
+    replies: list[_Reply] = []
+    waiting, turn, stop = iter(inputs.items()), threading.Lock(), threading.Event()
+
+    def work(advance: Callable[[int], None]) -> None:
+        while not stop.is_set():
+            with turn:
+                item = next(waiting, None)
+            if item is None:
+                return
+            reply = _call(setup, *item)
+            if save and reply.error is None:
+                save(reply[:-1])
+            with turn:
+                replies.append(reply)
+                advance(1)
+
+    with counting(f"Asking {setup.model}", len(inputs)) as advance:
+        run_in_threads(partial(work, advance), min(concurrency, len(inputs)), stop)
+    return replies
+
+
+def _unanswered(cases: Cases, known: pl.DataFrame) -> dict[str, Any]:
+    rows = cases.rows.with_row_index().join(known, on="input", how="anti", maintain_order="left")
+    return {key: cases.inputs[index] for index, key in rows.select("index", "input").iter_rows()}
+
+
+def _move_into(store: Database, journal: Journal, setup: Setup) -> None:
+    with store.writing() as session:
+        answers.register(session, setup.key, setup.model, setup.answers)
+        answers.add(session, setup.key, answers.as_frame(journal.rows()))
+    journal.clear()
+
+
+def _saved(store: Database | None, setup: Setup) -> pl.DataFrame:
+    if not (store and store.path and store.path.exists()):
+        return answers.as_frame([])
+    with store.reading(roomy=False) as session:
+        return answers.saved(session, setup.key)
+
+
+def answer(setup: Setup, cases: Cases, store: Database | None, concurrency: int) -> tuple[pl.DataFrame, int]:
+    """One row for each distinct input, before calibration, and the number of calls made."""
+    known = _saved(store, setup)
+    inputs = _unanswered(cases, known)
+    if inputs and store and store.path:
+        with journal_of(store.path, setup.key) as journal:
+            # This takes in what a killed process left, and shows before any call that the store can be written.
+            _move_into(store, journal, setup)
+            known = _saved(store, setup)
+            try:
+                replies = _call_all(setup, _unanswered(cases, known), concurrency, journal.add)
+            finally:
+                try:
+                    _move_into(store, journal, setup)
+                except StoreError as failure:
+                    warn(f"The new answers wait beside the store, and the next call takes them in. {failure}")
+    else:
+        replies = _call_all(setup, inputs, concurrency, None)
+    new = pl.DataFrame(replies, {**answers.COLUMNS, "error": pl.String()}, orient="row")
+    asked = known.join(cases.rows, on="input", how="semi").with_columns(error=pl.lit(None, pl.String))
+    return pl.concat([asked, new]), len(replies)
