@@ -10,6 +10,7 @@ KINDS = {
     "summarize": "summarize.Summarize",
     "performance": "performance.Performance",
     "evaluate": "evaluation.evaluate.Evaluate",
+    "run": "study.Study",
 }
 
 

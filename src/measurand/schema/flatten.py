@@ -7,6 +7,10 @@ from typing import Any
 
 from measurand.errors import InputError
 
+# A study's row has these columns after the grid's keys, and then these vectors by parameter.
+LEADING = ("method", "replicate", "status", "error_class", "error_message")
+RECORDED = ("truth", "estimate", "se", "lower", "upper", "diagnostic")
+
 _SHAPES = "A value is a number, a boolean, a text, or a mapping from names to numbers."
 
 

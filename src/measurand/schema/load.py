@@ -3,14 +3,24 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from measurand.declared import read_yaml
 from measurand.errors import SchemaError
 from measurand.schema.catalog import built_in
 from measurand.schema.metric import Schema
 
-SchemaSource: TypeAlias = "Schema | Mapping[str, Any] | str | os.PathLike[str] | Sequence[SchemaSource]"
+
+@runtime_checkable
+class Declares(Protocol):
+    """A metric written in Python."""
+
+    def to_schema(self) -> Schema: ...
+
+
+SchemaSource: TypeAlias = (
+    "Schema | Declares | Mapping[str, Any] | str | os.PathLike[str] | Sequence[SchemaSource]"
+)
 
 _SUFFIXES = (".yaml", ".yml")
 
@@ -36,6 +46,10 @@ def _from_file(path: Path) -> list[Schema]:
 def _gather(source: SchemaSource) -> list[Schema]:
     if isinstance(source, Schema):
         return [source]
+    if isinstance(source, Declares):
+        if isinstance(source, type):
+            raise SchemaError(f"{source.__name__} is a class. Give an instance: {source.__name__}().")
+        return [source.to_schema()]
     if isinstance(source, list | tuple):
         return [schema for each in source for schema in _gather(each)]
     if not isinstance(source, str | os.PathLike) or source == "":
@@ -54,7 +68,7 @@ def _gather(source: SchemaSource) -> list[Schema]:
 
 
 def load_schemas(source: SchemaSource) -> list[Schema]:
-    """Every metric in a YAML file, a folder, a built-in's name, a mapping, or a list of those."""
+    """Every metric in a YAML file, a folder, a built-in's name, a mapping, a Metric, or a list of those."""
     schemas: dict[str, Schema] = {}
     for schema in _gather(source):
         if schemas.setdefault(schema.name, schema) != schema:

@@ -1,0 +1,6 @@
+name: rmse
+description: Root mean squared error of the predicted mean, on the test set.
+needs: [predictions]
+fields:
+  value: {role: estimate, range: [0, null], direction: lower}
+  n_obs: {role: count}

@@ -1,0 +1,102 @@
+"""Combine the stores that a study's shards wrote."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from measurand.analysis.study import Study, StudyOptions
+from measurand.errors import StoreError, UsageError, warn
+from measurand.schema.load import load_schemas
+from measurand.simulation.conduct import warn_of_errors
+from measurand.simulation.design import Design
+from measurand.simulation.stored import StoredStudy, StudyRun, differences, read_table
+from measurand.store import catalog, checks, studies
+from measurand.store.catalog import Record
+from measurand.store.database import Database
+from measurand.store.session import Session
+
+
+def _study_in(path: Path, name: str | None) -> Record:
+    with Database(path).reading() as session:
+        runs = [catalog.find(session, each) for each in ([name] if name else catalog.run_names(session))]
+    found = [run for run in runs if run and run.command == Study.command]
+    if len(found) != 1:
+        holds = (
+            f"the studies {', '.join(run.name for run in found)}" if found else f"no study {name or 'yet'}"
+        )
+        raise StoreError(f"{path} holds {holds}. Check the path, or choose a study with --name.")
+    return found[0]
+
+
+def _union(designs: Sequence[Design]) -> Design:
+    conditions = {key: each for d in designs for key, each in zip(d.identities, d.conditions, strict=True)}
+    methods = list(dict.fromkeys(method for design in designs for method in design.methods))
+    return Design(list(conditions.values()), methods, max(design.replicates for design in designs))
+
+
+def _refuse_clashes(session: Session, stored: StoredStudy) -> None:
+    record, key = stored.record, [*stored.study.keys, "replicate"]
+    artifacts = record.table(session, studies.beside(record.rows, "artifacts"))
+    for table, columns in (
+        (record.table(session), key),
+        (artifacts, [*key, "artifact__field", "artifact__element"]),
+    ):
+        if repeat := checks.first_repeat(session, table, columns):
+            which = ", ".join(f"{name} = {value!r}" for name, value in zip(columns, repeat[1], strict=True))
+            raise StoreError(
+                f"The stores clash: they hold different results for {which} ({repeat[0]:,} such in all). "
+                "Nothing was merged. Run every shard from the same code, with all randomness from `rng`."
+            )
+
+
+def _report_gaps(session: Session, stored: StoredStudy, design: Design, counts: set[int]) -> None:
+    absent, _ = stored.absent(session, design)
+    if not absent.any():
+        return
+    which = ""
+    if len(counts) == 1 and (count := counts.pop()) > 1:
+        split = replace(design, shard=(1, count))
+        gaps = (
+            split.shard_number(c, np.flatnonzero(absent[:, c].any(axis=1)) + 1)
+            for c in range(absent.shape[1])
+        )
+        listed = ", ".join(map(str, np.unique(np.concatenate(list(gaps)))))
+        which = f" They belong to these of the {count} shards: {listed}."
+    warn(f"{absent.sum():,} of the {absent.size:,} tasks are missing.{which} Run the rest, and merge again.")
+
+
+def merge(paths: Sequence[Path], db: Path, name: str | None) -> StudyRun:
+    if not paths:
+        raise UsageError("Name the shards' files.")
+    # A pattern such as *.duckdb also finds the result of an earlier merge.
+    paths = [path for path in paths if path.resolve() != db.resolve()] or paths
+    if paths[0].resolve() == db.resolve():
+        raise UsageError(f"{db} is the only shard and also --db. Name another file to merge into.")
+    records = [_study_in(path, name) for path in paths]
+    for path, record in zip(paths, records, strict=True):
+        if found := differences(record, records[0]):
+            raise StoreError(
+                f"{path} is not the same study as {paths[0]}: {'; '.join(found)}. Nothing was merged."
+            )
+    designs = [Design(**record.options["design"]) for record in records]
+    design = _union(designs)
+    options = StudyOptions.of(records[0].options | {"design": asdict(design)})
+    stored = StoredStudy(
+        Database(db), Study(options, load_schemas(records[0].schemas)), records[0].name, start_over=False
+    )
+    with stored.writing() as session:
+        stored.open(session)
+        for path, record in zip(paths, records, strict=True):
+            with Database(path).reading() as shard:
+                rows, artifacts = (
+                    read_table(shard, record, t)
+                    for t in (record.rows, studies.beside(record.rows, "artifacts"))
+                )
+            stored.add(session, rows, artifacts, only_new=True)
+        _refuse_clashes(session, stored)
+        _report_gaps(session, stored, design, {each.shard[1] for each in designs})
+        run = stored.finish(session)
+    warn_of_errors(run)
+    return run

@@ -1,0 +1,205 @@
+"""A study in its store. Each step is one short transaction, so others can read between them."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from measurand.analysis.identity import check_reference
+from measurand.analysis.publish import publish
+from measurand.analysis.run import Run
+from measurand.analysis.study import Study
+from measurand.errors import StoreError
+from measurand.schema.load import load_schemas
+from measurand.simulation.design import Design
+from measurand.store import catalog, editing, incoming, studies
+from measurand.store.catalog import Record
+from measurand.store.database import Database
+from measurand.store.session import Session
+
+
+class StudyRun(Run):
+    """A run whose rows come in one order, however they were computed."""
+
+    _analysis: Study
+
+    def _in_order(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.sort(pl.selectors.by_name(*self._analysis.keys, "replicate"), maintain_order=True)
+
+    def rows(self) -> pl.DataFrame:
+        rows = super().rows()
+        return self._in_order(rows[self._analysis.ordered(rows.columns)])
+
+    def artifacts(self) -> pl.DataFrame:
+        """Artifact fields and long vectors: one row for each value."""
+        with self._database.reading() as session:
+            return self._in_order(
+                read_table(session, self._record, studies.beside(self._record.rows, "artifacts"))
+            )
+
+
+def read_table(session: Session, record: Record, table: str) -> pl.DataFrame:
+    """Under the names that the columns were given."""
+    return studies.read(session, table).rename({b: a for a, b in record.renamed.items()}, strict=False)
+
+
+def differences(stored: Record, new: Record) -> list[str]:
+    """What keeps the rows of two studies from being one study's."""
+    if stored.command != new.command:
+        return [f"it was made by `{stored.command}`"]
+    found = [
+        f"its {name} is {stored.options.get(name)}, not {new.options.get(name)}"
+        for name in ("seed", "nominal")
+        if stored.options.get(name) != new.options.get(name)
+    ]
+    keys = [sorted(record.options.get("by", [])) for record in (stored, new)]
+    if keys[0] != keys[1]:
+        found.append(f"its grid has the keys {keys[0]}, not {keys[1]}")
+    old, now = ({s.name: s.model_dump() for s in load_schemas(r.schemas)} for r in (stored, new))
+    if changed := [name for name in old | now if old.get(name) != now.get(name)]:
+        found.append(f"the schemas of its metrics differ in {', '.join(map(repr, changed))}")
+    return found
+
+
+class StoredStudy:
+    def __init__(self, database: Database, study: Study, name: str, *, start_over: bool) -> None:
+        self.database, self.study = database, study
+        options = json.loads(json.dumps(study.options.definition()))
+        self.record = Record(name, study.command, options, [schema.declaration() for schema in study.schemas])
+        self._start_over = start_over
+        self._rows = 0
+        # The columns that the stored views were compiled for, or None before this call's first commit.
+        self._published: dict[str, str] | None = None
+
+    def _joined(self, session: Session) -> Record | None:
+        stored = catalog.find(session, self.record.name)
+        if stored is None or self._start_over:
+            return None
+        if found := differences(stored, self.record):
+            raise StoreError(
+                f"The store already has a run {stored.name!r}, and {'; '.join(found)}. "
+                "Run it as it was made, pass --replace to start it over, or choose another --name."
+            )
+        self.record = replace(self.record, name=stored.name, renamed=stored.renamed, views=stored.views)
+        if stored.options == self.record.options:
+            self._published = dict(stored.table(session).types)
+        return stored
+
+    def _own_tables(self) -> list[str]:
+        return [self.record.rows, *(studies.beside(self.record.rows, kind) for kind in studies.SIDE_TABLES)]
+
+    def open(self, session: Session) -> None:
+        """Refuse a stored run that the new rows could not join."""
+        if self.database.path is None:
+            return
+        if stored := self._joined(session):
+            self._rows = stored.table(session).rows
+        elif not catalog.find(session, self.record.name):
+            catalog.refuse_taken(session, [*self._own_tables(), incoming.INCOMING])
+
+    def absent(self, session: Session, design: Design) -> tuple[NDArray[np.bool_], int]:
+        """The design's tasks that have no row, and the last replicate that has one."""
+        tasks, last = design.tasks(), 0
+        if self._rows:
+            cells = studies.replicates_by_cell(session, self.record.table(session), [*design.keys, "method"])
+            for values, listed in zip(cells.drop("replicate").rows(), cells["replicate"], strict=True):
+                if cell := design.cell(values):
+                    stored = listed.filter(listed.is_between(1, design.replicates)).to_numpy()
+                    tasks[stored - 1, *cell] = False
+                    last = max(last, int(stored.max(initial=0)))
+        return tasks, last
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """What this object knows of the store is taken back with a transaction that fails."""
+        before = dict(vars(self))
+        try:
+            with self.database.writing() as session:
+                yield session
+        except BaseException:
+            vars(self).update(before)
+            raise
+
+    def _clear(self, session: Session) -> None:
+        """The old run goes only when there are new rows to take its place."""
+        if stored := catalog.find(session, self.record.name):
+            catalog.drop_views(session, stored)
+            catalog.drop_rows(session, stored)
+            for table in self._own_tables() if stored.command == self.record.command else []:
+                if table.lower() in session.objects():
+                    editing.drop(session, table)
+            self.record = replace(self.record, name=stored.name)
+        catalog.refuse_taken(session, self._own_tables())
+        self._start_over = False
+
+    def add(
+        self, session: Session, rows: pl.DataFrame, artifacts: pl.DataFrame, *, only_new: bool = False
+    ) -> None:
+        if self._start_over:
+            self._clear(session)
+        before = self.record.table(session) if self.record.rows.lower() in session.objects() else None
+        if (before.rows if before else 0) != self._rows:
+            raise StoreError(
+                f"Something else changed the rows of {self.record.name!r} while this study ran. "
+                "Run it again to resume, and give jobs that run side by side a --shard each."
+            )
+        earlier = {name: self.record.renamed.get(name, name) for name in (before.types if before else ())}
+        names = incoming.stored_names(rows.columns, [], earlier)
+        self.record = replace(self.record, renamed={a: b for a, b in names.items() if a != b})
+        rows_table, artifacts_table, bands_table = self._own_tables()
+        for table, frame in ((rows_table, rows), (artifacts_table, artifacts)):
+            if table == rows_table or frame.height or not before:
+                studies.add(
+                    session, table, frame.rename(self.record.renamed, strict=False), only_new=only_new
+                )
+        if not before:
+            studies.add(session, bands_table, pl.DataFrame(schema=studies.BAND_TYPES))
+        self._rows = self.record.table(session).rows
+
+    def publish(self, session: Session) -> None:
+        """Compile the views, if the columns or the options have changed."""
+        table = self.record.table(session)
+        if self.database.path is None or table.types == self._published:
+            return
+        catalog.drop_views(session, self.record)
+        self.record = publish(session, self.study, self.record, self.study.plan(table, session))
+        self._published = dict(table.types)
+
+    def _add_empty_fields(self, session: Session) -> None:
+        """A field that no task gave is still a column, so that its summary counts the missing."""
+        present = {"__".join(name.split("__")[:2]) for name in self.record.table(session).types}
+        empty = {
+            schema.column(name): pl.Int64 if field.role in ("count", "rank") else pl.Float64
+            for schema in self.study.schemas
+            for name, field in schema.stored_fields.items()
+            if schema.column(name) not in present and not field.dimension and field.role != "artifact"
+        }
+        artifacts = studies.beside(self.record.rows, "artifacts")
+        outside = studies.artifact_fields(session, artifacts) if empty else []
+        if empty := {name: kind for name, kind in empty.items() if name not in outside}:
+            self.add(session, pl.DataFrame(schema=empty), pl.DataFrame())
+
+    def _add_bands(self, session: Session) -> None:
+        calibration = self.study.calibration(self.record.table(session))
+        if calibration.ranks:
+            from measurand.analysis.bands import band
+
+            table, level = studies.beside(self.record.rows, "bands"), self.study.options.confidence
+            known = set(studies.read(session, table)["n", "points", "level"].unique().rows())
+            for n, points in session.rows(calibration.sizes()):
+                if (n, points, level) not in known:
+                    studies.add(session, table, band(n, points, level))
+
+    def finish(self, session: Session, *, is_whole: bool = True) -> StudyRun:
+        if is_whole:
+            self._add_empty_fields(session)
+            check_reference(self.study, session, self.record.table(session))
+        self._add_bands(session)
+        self.publish(session)
+        plan = self.study.plan(self.record.table(session), session)
+        shown = "performance" if not self.study.schemas and "performance" in plan.own_views else None
+        return StudyRun(self.database, self.study.changed(view=shown), self.record, plan)
