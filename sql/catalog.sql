@@ -22,7 +22,14 @@ CREATE TABLE measurand_schemas (
 );
 COMMENT ON TABLE measurand_schemas IS 'The declarations, as JSON, behind each run''s checks and views.';
 
-CREATE TABLE measurand_inputs (run VARCHAR NOT NULL, name VARCHAR NOT NULL, digest VARCHAR NOT NULL);
+CREATE TABLE measurand_inputs (
+  run VARCHAR NOT NULL,
+  source VARCHAR NOT NULL,
+  digest VARCHAR NOT NULL,
+  n_rows BIGINT NOT NULL,
+  opening VARCHAR NOT NULL,
+  closing VARCHAR NOT NULL
+);
 COMMENT ON TABLE measurand_inputs IS 'What was loaded into runs without unique ids, so that nothing is appended twice.';
 
 CREATE TABLE measurand_looks (

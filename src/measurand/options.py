@@ -305,7 +305,6 @@ _SOMA_PICTURES = (
     "save_detection_overlays",
     "save_detection_heatmaps",
 )
-_SOMA_TEST_GUARDS = ("holdout_test", "overwrite_test")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -323,6 +322,11 @@ class EvaluateOptions(Options):
     event: str | None = option(word, "COL", "For survival: whether the event was seen.")
     dataset: Any = setting(path_or_object, "FILE", "More columns for each sample, joined on the id.")
     splits: Any = setting(path_or_object, "FILE", "Each sample's split and fold, joined on the id.")
+    holdout_test: bool = setting(switch, "", "Leave out every split whose name starts with 'test'.", False)
+    overwrite_test: bool = setting(
+        switch, "", "Score a test set again, in place of its earlier result.", False
+    )
+    out_dir: Path | None = setting(path, "DIR", "Write metrics and predictions here, as soma's files.")
     resample: str | None = option(
         one_of("bootstrap", "permutation"), "bootstrap|permutation", "Resample, for small samples."
     )
@@ -347,10 +351,7 @@ class EvaluateOptions(Options):
             warn(f"Only `evaluation:` is read from a soma config, and not {', '.join(map(str, ours))}.")
             ours = {}
         rest = {
-            key: value
-            for key, value in block.items()
-            if key not in ("metrics", "subgroups", *_SOMA_PICTURES)
-            and (value or key not in _SOMA_TEST_GUARDS)
+            key: value for key, value in block.items() if key not in ("metrics", "subgroups", *_SOMA_PICTURES)
         }
         return {"metric": block.get("metrics") or None, "subgroup": columns or None, **rest, **ours}
 

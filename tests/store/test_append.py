@@ -101,3 +101,17 @@ def test_a_study_is_topped_up():
     ms.performance({"id": [1, 2], "b": [1, 2]}, replicates=2, **options)
     run = ms.performance({"id": [3], "b": [6]}, replicates=4, **options)
     assert run.view().select("estimate", "n_used", "n_missing").row(0) == (3, 3, 1)
+
+
+def test_a_grown_file_without_ids_adds_only_its_new_rows():
+    append(files("x 1 1 2"))
+    with pytest.warns(ms.MeasurandWarning, match="after its first 3"):
+        assert append(files("x 1 1 2 1 0.5")).rows()["x"].to_list() == [1, 1, 2, 1, 0.5]
+    with pytest.warns(ms.MeasurandWarning, match="Appended whole"):
+        assert append(files("x 1 7 2 9")).rows().height == 9
+
+
+def test_another_file_that_starts_alike_by_chance_is_added_whole():
+    for path in files("x 1 0", "x 1 0 1"):
+        run = append(path)
+    assert run.rows().height == 5

@@ -18,7 +18,9 @@ from measurand.errors import InputError, UsageError
 from measurand.options import Options
 from measurand.read import Inputs, Kind, canonical_label
 from measurand.schema.catalog import family
+from measurand.schema.load import load_schemas
 from measurand.schema.metric import Schema
+from measurand.store.catalog import Record
 from measurand.store.session import Session
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -45,6 +47,11 @@ class Analysis(Generic[OptionsT]):
         self.options = options
         self.schemas = list(schemas)
 
+    @classmethod
+    def of_record(cls, record: Record) -> Self:
+        options: Any = cls.options_type.of(record.options)
+        return cls(options, load_schemas(record.schemas))
+
     def changed(self, **options: Any) -> Self:
         return type(self)(replace(self.options, **options), self.schemas)
 
@@ -57,6 +64,14 @@ class Analysis(Generic[OptionsT]):
         """The stored columns that make a cell."""
         options = self.options
         return list(dict.fromkeys([*options.by, *([options.method] if options.method else [])]))
+
+    def keys_of(self, table: Table) -> list[str]:
+        """`keys`, and any that the load added to these rows."""
+        return self.keys
+
+    def shown(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Those of the run's rows or results that this command may show."""
+        return rows
 
     @property
     def grouping_columns(self) -> list[str]:
@@ -118,7 +133,7 @@ class Analysis(Generic[OptionsT]):
         )
         return replace(
             counted_rows(options),
-            keys=tuple(self.keys),
+            keys=tuple(self.keys_of(table)),
             subgroups=options.subgroup,
             ids=options.id,
             cluster=self.cluster,

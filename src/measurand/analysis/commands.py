@@ -7,6 +7,9 @@ from contextlib import ExitStack
 from typing import Any
 
 from measurand import output
+from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.evaluation.out_dir import OutDir
+from measurand.analysis.evaluation.written import check_folder
 from measurand.analysis.kinds import analysis_of
 from measurand.analysis.load import Load
 from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
@@ -45,12 +48,21 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
         sources = tables_of(data) if labels and isinstance(data, Mapping) else data
         inputs = cleanup.enter_context(open_inputs(sources, names=analysis.mentioned(), **reader))
         name_methods(inputs, options, labels)
+        name = options.name or plain_name(inputs.parts[0].stem)
+        files = [*options.files, *(part.path for part in inputs.parts)]
+        output.refuse_overwriting(options.output, files)
+        if isinstance(analysis, Evaluate) and analysis.options.out_dir:
+            check_folder(analysis.options.out_dir, [*files, options.output])
         inputs = analysis.opened(inputs, cleanup)
-        output.refuse_overwriting(options.output, [*options.files, *(part.path for part in inputs.parts)])
         database = Database(options.db, threads=options.threads, memory_limit=options.memory_limit)
         with database.writing() as session:
-            loaded = Load(session, analysis, inputs, options.name or plain_name(inputs.parts[0].stem)).run()
-    return Run(database, *loaded), options
+            load = Load(session, analysis, inputs, name)
+            analysis, record, plan = load.run()
+    if isinstance(analysis, Evaluate) and analysis.options.out_dir:
+        fresh = {each.scoring for each in load.looked_at}
+        with database.reading() as session:
+            OutDir(analysis, session, record.table(session), plan, record.name, fresh).write()
+    return Run(database, analysis, record, plan), options
 
 
 def _run(command: str, data: object, given: Mapping[str, Any]) -> Run:

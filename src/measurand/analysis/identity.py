@@ -24,14 +24,18 @@ def check_ids(
 ) -> None:
     """`may_repeat` is for a named cluster, within which the repeats of an id belong together."""
     ids, cluster = analysis.options.id, analysis.cluster
-    key = list(dict.fromkeys([*ids, *analysis.keys]))
+    key = list(dict.fromkeys([*ids, *analysis.keys_of(table)]))
     if not ids or (may_repeat and cluster in key):
         return
     repeat = checks.first_repeat(session, table, key, unless_same=cluster if may_repeat else None)
     if repeat is None:
         return
     count, values = repeat
-    which = ", ".join(f"{name} = {value!r}" for name, value in zip(key, values, strict=True))
+    which = ", ".join(
+        f"{name} = {value!r}"
+        for name, value in zip(key, values, strict=True)
+        if name in (*ids, *analysis.keys)
+    )
     places = "".join(f"\n  {place}" for place in (locate(key, values) if locate else []))
     if may_repeat:
         fault = f"An id stands in several clusters of {cluster!r}"

@@ -8,16 +8,25 @@ from typing import Any
 import polars as pl
 
 from measurand.analysis.base import Analysis
+from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.evaluation.guard import Guard
+from measurand.analysis.evaluation.leaks import warn_of_leaks
+from measurand.analysis.evaluation.replaced import ASIDE, Replaced
+from measurand.analysis.evaluation.scored import Scored, scored_in
+from measurand.analysis.evaluation.splits import SPLIT, are_test, in_test, set_key
 from measurand.analysis.identity import check_ids, check_reference
+from measurand.analysis.publish import publish
+from measurand.analysis.seen import Seen
 from measurand.analysis.sorting import sorted_runs
 from measurand.compile.plan import Plan
 from measurand.compile.source import Table
-from measurand.compile.views import check_view, compile_view, view_names
+from measurand.compile.tree import Node, sql
+from measurand.compile.views import check_view
 from measurand.errors import InputError, StoreError, warn
 from measurand.options import flag
 from measurand.progress import counting
 from measurand.read import Batch, Inputs
-from measurand.store import catalog, checks, incoming
+from measurand.store import catalog, checks, editing, incoming
 from measurand.store.catalog import Record
 from measurand.store.session import Session
 
@@ -38,7 +47,7 @@ def _differences(stored: Record, new: Record) -> list[str]:
 
 
 class Load:
-    """One load, inside one transaction."""
+    """One load, inside one transaction. `looked_at` are the test results that it scored."""
 
     def __init__(self, session: Session, asked: Analysis[Any], inputs: Inputs, name: str) -> None:
         self._session = session
@@ -55,46 +64,73 @@ class Load:
             options=json.loads(json.dumps(self._options.definition())),
             schemas=[schema.declaration() for schema in asked.schemas],
         )
-        self._part_rows = [0] * len(inputs.parts)
+        settled = self._analysis
+        self._guarded = settled if isinstance(settled, Evaluate) and SPLIT in inputs.columns else None
+        self._seen: Seen | None = None
+        self.looked_at: list[Scored] = []
 
     def run(self) -> tuple[Analysis[Any], Record, Plan]:
         session, stored = self._session, self._stored
         joined = stored if stored and not self._options.replace else None
         if joined:
-            self._refuse_other_definition(joined)
-        elif self._is_kept:
-            self._refuse_stray_append()
-            if stored:
-                catalog.drop_views(session, stored)
-                catalog.drop_rows(session, stored)
-            catalog.refuse_taken(session, [self._record.rows, incoming.INCOMING])
-        arrived = self._stage(joined)
-        check_ids(self._analysis, session, arrived, self._locate, may_repeat=self._ids_may_repeat)
-        if not joined:
-            incoming.become(session, self._record.rows)
-            self._remember_inputs(range(len(self._inputs.parts)))
-            is_changed = True
-        elif self._options.append:
-            is_changed = self._append(joined) or joined.options != self._record.options
+            is_changed = self._join(joined)
         else:
-            self._refuse_other_rows(joined, arrived)
-            is_changed = False
-        if joined and is_changed:
-            incoming.discard(session)
-        elif joined:
-            session.undo()
-            self._record = joined
+            self._start(stored)
+            is_changed = True
         table = self._record.table(session)
         plan = self._analysis.plan(table, session)
         if self._options.view:
             check_view(plan, self._options.view)
         for caution in plan.cautions:
             warn(caution)
-        check_reference(self._analysis, session, table)
-        self._analysis.check(session, table)
+        if table.rows:  # The guard may have skipped them all.
+            check_reference(self._analysis, session, table)
+            self._analysis.check(session, table)
+        if self._guarded and is_changed and set_key(table) and not self._options.holdout_test:
+            warn_of_leaks(self._guarded, session, table, self._inputs)
         if self._is_kept and is_changed:
-            self._publish(plan, joined)
+            if joined:
+                catalog.drop_views(session, joined)
+            self._record = publish(session, self._analysis, self._record, plan)
         return self._analysis, self._record, plan
+
+    def _start(self, stored: Record | None) -> None:
+        session, replaced = self._session, None
+        if self._is_kept:
+            self._refuse_stray_append()
+            if stored:
+                replaced = Replaced.of(session, stored) if stored.command == Evaluate.command else None
+                catalog.drop_views(session, stored)
+                catalog.drop_rows(session, stored)
+            catalog.refuse_taken(session, [self._record.rows, incoming.INCOMING])
+        self._stage(None)
+        if replaced and self._guarded and replaced.fits(self._guarded, self._record, self._arrived):
+            incoming.align(session, ASIDE)
+            self._admit(replaced.table)
+            replaced.rejoin()
+        elif replaced:
+            self._admit(replaced.table, apart=replaced.analysis)
+            replaced.keep_apart()
+        else:
+            self._admit(None)
+        editing.rename(session, incoming.INCOMING, self._record.rows)
+        self._remember_inputs()
+
+    def _join(self, stored: Record) -> bool:
+        """Whether the run changed."""
+        session = self._session
+        self._refuse_other_definition(stored)
+        self._stage(stored)
+        if self._options.append:
+            is_changed = self._append(stored) or stored.options != self._record.options
+        else:
+            is_changed = self._add_test_results(stored)
+        if is_changed:
+            editing.drop(session, incoming.INCOMING)
+        else:
+            session.undo()
+            self._record = stored
+        return is_changed
 
     def _refuse_stray_append(self) -> None:
         """The default name follows the file, so the rows would start a run of their own."""
@@ -117,64 +153,94 @@ class Load:
                 "Give the options that it was made with, --replace to start it over, or another --name."
             )
 
-    def _stage(self, joined: Record | None) -> Table:
-        types = joined.table(self._session).types if joined else {}
+    @property
+    def _arrived(self) -> Table:
+        return self._record.table(self._session, incoming.INCOMING)
+
+    def _stage(self, joined: Record | None) -> None:
+        session = self._session
+        before = joined.table(session) if joined else None
+        types = before.types if before else {}
         earlier = {name: joined.renamed.get(name, name) for name in types} if joined else {}
         self._inputs.spell_like(list(earlier))
         reading = self._analysis.reading(self._inputs)
         reading.keep_as_text([name for name, kind in types.items() if kind == "VARCHAR"])
         names = incoming.stored_names(self._inputs.columns, self._analysis.mentioned(), earlier)
         self._record = replace(self._record, renamed={a: b for a, b in names.items() if a != b})
+        if self._is_kept and not self._ids_tell_rows_apart:
+            self._seen = Seen(self._inputs.parts, catalog.loaded(session, self._record.name))
         with counting("Loading rows") as progress:
-            frames = self._counted(reading.batches(progress))
+            frames = self._watched(reading.batches(progress))
             # An append may have to find each file's rows again by their position.
             if reading.ranked_by and self._is_kept and not joined:
                 frames = sorted_runs(frames, reading.ranked_by)
             for index, frame in enumerate(frames):
                 stored = frame.rename(self._record.renamed, strict=False)
-                self._session.write(incoming.INCOMING, stored, create=index == 0)
+                session.write(incoming.INCOMING, stored, create=index == 0)
         self._reading = reading
-        return self._record.table(self._session, incoming.INCOMING)
+        if self._guarded:
+            Guard(self._guarded, session, self._record.name).add_key(self._arrived, before)
+        check_ids(self._analysis, session, self._arrived, self._locate, may_repeat=self._ids_may_repeat)
 
-    def _counted(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
+    def _watched(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
         for batch in batches:
-            for part, rows in batch.part_rows:
-                self._part_rows[part] += rows
+            start = 0
+            for part, height in batch.part_rows:
+                rows = batch.frame.slice(start, height)
+                start += height
+                if self._seen:
+                    self._seen.watch(part, rows.filter(~are_test(rows[SPLIT])) if self._guarded else rows)
             yield batch.frame
 
     def _locate(self, key: Sequence[str], values: Sequence[object]) -> list[str]:
-        return self._reading.places_of(dict(zip(key, values, strict=True)))
+        pairs = zip(key, values, strict=True)
+        return self._reading.places_of({name: value for name, value in pairs if name in self._inputs.columns})
 
-    def _refuse_other_rows(self, stored: Record, arrived: Table) -> None:
+    def _ordinary(self, table: Table) -> Node:
+        """The rows that are not the guard's to decide on."""
+        return sql("NOT :in_test", in_test=in_test(table)) if self._guarded else sql("true")
+
+    def _admit(self, held: Table | None, apart: Evaluate | None = None) -> None:
+        """`held` has the run's test results. `apart` is their analysis, where they will not stay in the run."""
+        if analysis := self._guarded:
+            session, arrived = self._session, self._arrived
+            new = scored_in(analysis, session, arrived)
+            stored = scored_in(apart or analysis, session, held) if held and new else []
+            guard = Guard(analysis, session, self._record.name)
+            guard.admit(arrived, new, held, stored, joins=apart is None)
+            self.looked_at = guard.admitted
+
+    def _add_test_results(self, stored: Record) -> bool:
+        """With neither --append nor --replace, a run may only gain its first test results or overwrite them."""
         session = self._session
-        if checks.fingerprint(session, arrived) != checks.fingerprint(session, stored.table(session)):
+        if self._guarded:
+            incoming.align(session, stored.rows)
+        arrived, before = self._arrived, stored.table(session)
+        ordinary = self._ordinary(arrived)
+        is_same = checks.fingerprint(session, arrived, ordinary) == checks.fingerprint(
+            session, before, ordinary
+        )
+        if self._guarded and (is_same or not editing.count(session, arrived, ordinary)):
+            is_first = is_same and not editing.count(session, before, in_test(before))
+            self._admit(before)
+            is_same = not self.looked_at or is_first or self._options.overwrite_test
+        if not is_same:
             raise StoreError(
                 f"The store already has a run {stored.name!r} with other rows. "
                 "Pass --append to add these, --replace to start it over, or another --name."
             )
+        if self.looked_at:
+            editing.delete(session, arrived, editing.positions(session, arrived, ordinary))
+            incoming.append_to(session, stored.rows, only_new=False)
+        return bool(self.looked_at)
 
     @property
     def _ids_tell_rows_apart(self) -> bool:
         return bool(self._options.id) and not self._ids_may_repeat
 
-    def _remember_inputs(self, parts: Sequence[int]) -> None:
-        if self._is_kept and not self._ids_tell_rows_apart:
-            loaded = [self._inputs.parts[index] for index in parts]
-            catalog.add_digests(self._session, self._record.name, [(p.name, p.digest()) for p in loaded])
-
-    def _drop_seen_parts(self) -> None:
-        seen = catalog.digests(self._session, self._record.name)
-        repeated = [index for index, part in enumerate(self._inputs.parts) if part.digest() in seen]
-        for index in reversed(repeated):
-            start = sum(self._part_rows[:index])
-            incoming.drop_range(self._session, start, start + self._part_rows[index])
-        if repeated:
-            names = ", ".join(self._inputs.parts[index].name for index in repeated[:3])
-            more = f" and {len(repeated) - 3} more" if len(repeated) > 3 else ""
-            warn(
-                f"Not appended, because the same content is in {self._record.name!r} already: {names}{more}."
-            )
-        self._remember_inputs([index for index in range(len(self._inputs.parts)) if index not in repeated])
+    def _remember_inputs(self) -> None:
+        if self._seen:
+            catalog.add_loaded(self._session, self._record.name, self._seen.loaded())
 
     def _append(self, stored: Record) -> bool:
         session = self._session
@@ -182,13 +248,18 @@ class Load:
         measured = [
             before.column(measure.name).name for measure in self._analysis.plan(before, session).measures
         ]
-        if not self._ids_tell_rows_apart:
-            self._drop_seen_parts()
+        if self._seen and len(repeats := self._seen.repeats()):
+            arrived = self._arrived
+            editing.delete(
+                session, arrived, editing.positions(session, arrived, self._ordinary(arrived))[repeats]
+            )
+        self._remember_inputs()
         for name in incoming.align(session, stored.rows):
             if name in measured:
                 raise InputError(
                     f"Column {name!r} holds numbers in {stored.name!r}, but text here. Correct it."
                 )
+        self._admit(self._record.table(session))
         added = incoming.append_to(session, stored.rows, only_new=self._ids_tell_rows_apart)
         check_ids(
             self._analysis,
@@ -199,14 +270,3 @@ class Load:
             remedy="That id is stored already, with other values. Give new rows new ids, or pass --replace.",
         )
         return bool(added)
-
-    def _publish(self, plan: Plan, joined: Record | None) -> None:
-        session, name = self._session, self._record.name
-        if joined:
-            catalog.drop_views(session, joined)
-        views = view_names(plan)
-        catalog.refuse_taken(session, [f"{name}_{view}" for view in views])
-        catalog.create_views(session, name, [compile_view(plan, view) for view in views])
-        built_ins = [schema.declaration() for schema in self._analysis.built_ins(plan)]
-        self._record = replace(self._record, views=views, built_ins=built_ins)
-        catalog.save(session, self._record)

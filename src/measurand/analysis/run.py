@@ -9,9 +9,10 @@ import polars as pl
 
 from measurand import output
 from measurand.analysis.base import Analysis
-from measurand.analysis.evaluation.evaluate import SPLIT, Evaluate
+from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.samples import samples, select_cell
 from measurand.analysis.evaluation.soma import EvaluationReport, SamplePrediction
+from measurand.analysis.evaluation.splits import SPLIT
 from measurand.analysis.identity import check_filled, check_ids, check_reference
 from measurand.compile.hoist import hoisted
 from measurand.compile.plan import Plan, View
@@ -65,13 +66,15 @@ class Run:
             counting("Summarising"),
             self._database.reading(roomy=isinstance(self._analysis, Evaluate)) as session,
         ):
-            return session.frame(query).rename(view.case_twins)
+            return self._analysis.shown(session.frame(query).rename(view.case_twins))
 
     def rows(self) -> pl.DataFrame:
         """Every stored row and column."""
         with self._database.reading() as session:
             rows = session.frame(sql("SELECT * FROM :rows", rows=identifier(self._record.rows)))
-        return rows.rename({stored: given for given, stored in self._record.renamed.items()})
+        return self._analysis.shown(
+            rows.rename({stored: given for given, stored in self._record.renamed.items()})
+        )
 
     def sql(self, view: str | None = None) -> str:
         """The SELECT behind a view."""

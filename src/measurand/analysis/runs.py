@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from measurand.analysis.kinds import KINDS, analysis_of
+from measurand.analysis.leaderboard import leaderboard
 from measurand.analysis.run import Run
 from measurand.declared import choices
 from measurand.errors import StoreError
 from measurand.options import Options
-from measurand.schema.load import load_schemas
 from measurand.store import catalog
 from measurand.store.database import Database
 
@@ -34,6 +34,15 @@ class Store:
         with self._database.reading() as session:
             return catalog.listing(session)
 
+    def rank(self, metric: str, *, split: str | None = None) -> pl.DataFrame:
+        """The runs of `evaluate`, and their methods, from best to worst on the tune split or another `split`."""
+        names = self.runs().filter(command="evaluate")["name"]
+        return leaderboard([self.run(name) for name in names], metric, split)
+
+    def ledger(self) -> pl.DataFrame:
+        """Who looked at which test set, when, and how often."""
+        return self.query("SELECT * FROM measurand_ledger")
+
     def run(self, name: str) -> Run:
         with self._database.reading() as session:
             record = catalog.find(session, name)
@@ -46,6 +55,5 @@ class Store:
                     f"The run {name!r} was made by `{record.command}`, which this version lacks. "
                     "Upgrade Measurand, or read its views with `query`."
                 )
-            kind = analysis_of(record.command)
-            analysis = kind(kind.options_type.of(record.options), load_schemas(record.schemas))
+            analysis = analysis_of(record.command).of_record(record)
             return Run(self._database, analysis, record, analysis.plan(record.table(session), session))

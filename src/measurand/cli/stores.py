@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from measurand import output
-from measurand.cli.flags import flags, output_flags
+from measurand.cli.flags import flags, once, output_flags
 from measurand.errors import UsageError
 from measurand.options import REGROUPING, Options, flag
 
@@ -24,10 +24,16 @@ def _printing(db: Path, given: dict[str, Any]) -> Options:
 @click.command()
 @store_argument
 @click.argument("name", required=False)
+@click.option(
+    "--rank", metavar="METRIC", multiple=True, callback=once, help="Order the runs by their tune result."
+)
+@click.option(
+    "--split", metavar="NAME", multiple=True, callback=once, help="The split to rank on. Never a test split."
+)
 @flags(Options, (*REGROUPING, "view", *_LIMITS))
 @output_flags
-def show(db: Path, name: str | None, **given: Any) -> None:
-    """List a store's runs, or print one.
+def show(db: Path, name: str | None, rank: str | None, split: str | None, **given: Any) -> None:
+    """List or rank a store's runs, or print one.
 
     Grouping flags regroup the stored rows, and change nothing in the store.
 
@@ -40,12 +46,17 @@ def show(db: Path, name: str | None, **given: Any) -> None:
     options = _printing(db, given)
     store = Store(db, **{limit: given.pop(limit) for limit in _LIMITS})
     given = {key: value for key, value in given.items() if value is not None}
+    if split is not None and rank is None:
+        raise UsageError("--split needs --rank.")
+    if rank is not None and name is not None:
+        raise UsageError(f"--rank orders all the runs. Leave out the name {name!r}.")
     if name is None:
         if given:
             raise UsageError(
                 f"{flag(next(iter(given)))} needs the name of a run. List them with: measurand show {db}"
             )
-        output.write(store.runs(), format=options.format, path=options.output)
+        listed = store.runs() if rank is None else store.rank(rank, split=split)
+        output.write(listed, format=options.format, path=options.output)
         return
     view, run = given.pop("view", None), store.run(name)
     (run.regroup(**given) if given else run).write(options.output, view=view, format=options.format)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -49,6 +49,16 @@ class Record:
         }
         count = session.value(sql("SELECT count(*) FROM :rows", rows=identifier(name or self.rows)))
         return Table(name or self.rows, types, self.renamed, count)
+
+
+class Loaded(NamedTuple):
+    """One file or frame of a run, with digests of its content, its first row and its last rows."""
+
+    source: str
+    digest: str
+    rows: int
+    opening: str
+    closing: str
 
 
 def create(session: Session) -> None:
@@ -99,15 +109,15 @@ def save(session: Session, record: Record) -> None:
         )
 
 
-def digests(session: Session, run: str) -> set[str]:
-    return {digest for (digest,) in session.rows("SELECT digest FROM measurand_inputs WHERE run = ?", [run])}
+def loaded(session: Session, run: str) -> list[Loaded]:
+    query = "SELECT source, digest, n_rows, opening, closing FROM measurand_inputs WHERE run = ?"
+    return [Loaded(*row) for row in session.rows(query, [run])]
 
 
-def add_digests(session: Session, run: str, inputs: Sequence[tuple[str, str]]) -> None:
-    names, found = [name for name, _ in inputs], [digest for _, digest in inputs]
-    session.rows(
-        "INSERT INTO measurand_inputs SELECT ?, unnest(?::TEXT[]), unnest(?::TEXT[])", [run, names, found]
-    )
+def add_loaded(session: Session, run: str, inputs: Sequence[Loaded]) -> None:
+    if inputs:
+        rows = pl.DataFrame([(run, *each) for each in inputs], orient="row")
+        session.write("measurand_inputs", rows, create=False)
 
 
 def drop_views(session: Session, record: Record) -> None:

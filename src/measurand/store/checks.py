@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 from measurand.compile.source import Table
-from measurand.compile.tree import all_of, sql
+from measurand.compile.tree import Node, all_of, sql
 from measurand.store.session import Session
 
 
-def fingerprint(session: Session, table: Table) -> object:
+def fingerprint(session: Session, table: Table, where: Node) -> object:
     """Equal for two tables of the same rows, in any order of rows and columns."""
     names = sorted(table.types)
     query = sql(
-        "SELECT count(*), sum(hash(hash(:columns) // 3)) FROM :rows AS stored",
+        "SELECT count(*), sum(hash(hash(:columns) // 3)) FROM :rows AS stored WHERE :where",
+        where=where,
         columns=[table.column(name) for name in names],
         rows=table.node,
     )

@@ -84,13 +84,6 @@ def _respelled(session: Session, quoted: str, kinds: dict[str, str]) -> str:
     return as_text if with_point else rf"regexp_replace({as_text}, '\.0$', '')"
 
 
-def drop_range(session: Session, start: int, stop: int) -> None:
-    session.rows(
-        f"DELETE FROM {INCOMING} WHERE rowid IN "
-        f"(SELECT rowid FROM {INCOMING} ORDER BY rowid LIMIT {stop - start:d} OFFSET {start:d})"
-    )
-
-
 def append_to(session: Session, rows: str, *, only_new: bool) -> int:
     """Returns how many rows were added. `only_new` passes over those already stored, value for value."""
     query = f"INSERT INTO {to_text(identifier(rows))} BY NAME SELECT * FROM {INCOMING} AS arrived"
@@ -98,11 +91,3 @@ def append_to(session: Session, rows: str, *, only_new: bool) -> int:
         alike = same(map(column, session.types(rows)), "arrived", "stored")
         query += f" ANTI JOIN {to_text(identifier(rows))} AS stored ON {to_text(alike)}"
     return int(session.value(query))
-
-
-def become(session: Session, rows: str) -> None:
-    session.rows(f"ALTER TABLE {INCOMING} RENAME TO {to_text(identifier(rows))}")
-
-
-def discard(session: Session) -> None:
-    session.rows(f"DROP TABLE {INCOMING}")

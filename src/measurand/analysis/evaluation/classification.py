@@ -80,6 +80,9 @@ class _Classification(Task):
             reading, inputs, self.labels, self.classes or list(scores), None if self.classes else remedy
         )
 
+    def scored_classes(self, session: Session, table: Table) -> list[str]:
+        return list(self.score_columns(list(table.types)))
+
     def listed(self, table: Table, labels: list[str]) -> Node:
         return exp.Array(expressions=[table.value_like(self.labels[0], label) for label in labels])
 
@@ -205,6 +208,14 @@ class Binary(_Classification):
     def check(self, session: Session, table: Table) -> None:
         if len(self._scores(list(table.types))) < 2:
             self.check_two_classes(session, table, self.labels)
+
+    def scored_classes(self, session: Session, table: Table) -> list[str]:
+        named = self.classes or list(self._scores(list(table.types)))
+        if len(named) == 2:
+            return named
+        seen = [label_of(each) for column in self.labels for each in checks.levels(session, table, column, 3)]
+        negative = next(label for label in [*seen, "0", "1"] if label != self.positive)
+        return [self.positive, negative] if self.positive == "0" else [negative, self.positive]
 
     def _probabilities(self, table: Table) -> Node:
         """In the order of the classes."""

@@ -6,11 +6,15 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+import polars as pl
+
 from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
 from measurand.analysis.evaluation.consistency import check_same_truth
 from measurand.analysis.evaluation.continuous import Regression, Survival
+from measurand.analysis.evaluation.holdout import without_test_rows
 from measurand.analysis.evaluation.join import Joined
 from measurand.analysis.evaluation.resampling import resampling_of
+from measurand.analysis.evaluation.splits import FOLD, SPLIT, are_test, set_key
 from measurand.analysis.evaluation.task import Roles, Task
 from measurand.analysis.family import FamilyAnalysis
 from measurand.analysis.reading import Reading
@@ -31,7 +35,7 @@ TASKS: dict[str, type[Task]] = {
     "regression": Regression,
     "survival": Survival,
 }
-SAMPLE_ID, SPLIT, FOLD, PLACEHOLDER = "sample_id", "split", "fold", "is_placeholder"
+SAMPLE_ID, PLACEHOLDER = "sample_id", "is_placeholder"
 # The calibration study vouches for intervals and tests from this many rows.
 TRUSTED_ROWS = 50
 ROLES = ("truth", "prediction", "score", "event", "truth_rank", "prediction_rank", "truth_index", "scores")
@@ -65,34 +69,48 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
     def roles(self, columns: Sequence[str]) -> list[str]:
         return list(ROLES)
 
+    @property
+    def truths(self) -> list[str]:
+        return [column for column in (self.options.truth, self.options.event) if column]
+
+    def keys_of(self, table: Table) -> list[str]:
+        keys, test_id = self.keys, set_key(table)
+        if test_id and SPLIT in keys and test_id not in keys:
+            keys.insert(keys.index(SPLIT) + 1, test_id)
+        return keys
+
+    def shown(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows.filter(~are_test(rows[SPLIT])) if self.options.holdout_test else rows
+
+    def _side(self, flag: str, source: object, inputs: Inputs, cleanup: ExitStack) -> Inputs:
+        options = self.options
+        if not options.id and SAMPLE_ID not in inputs.columns:
+            raise UsageError(f"{flag} is joined on the id. Name its column with --id.")
+        side = cleanup.enter_context(open_inputs(source, names=self.mentioned(), encoding=options.encoding))
+        for part in side.parts:
+            part.name = part.name if part.path else f"the {flag.removeprefix('--')} frame"
+        for each in (side, inputs):
+            each.require(options.id or [SAMPLE_ID])
+        if flag == "--splits" and not {SPLIT, FOLD} & set(side.columns):
+            raise InputError(
+                f"--splits needs a column {SPLIT!r} or {FOLD!r}, and {side.parts[0].name} has only "
+                f"{', '.join(side.columns[:40])}. Rename the column, or pass the file as --dataset."
+            )
+        return side
+
     def opened(self, inputs: Inputs, cleanup: ExitStack) -> Inputs:
         options = self.options
+        ids = list(options.id or [SAMPLE_ID])
         # The splits come first, as they may bring the fold that the dataset is joined on.
-        for flag, source in {"--splits": options.splits, "--dataset": options.dataset}.items():
-            if source is None:
-                continue
-            ids = list(options.id or [SAMPLE_ID])
-            if not options.id and SAMPLE_ID not in inputs.columns:
-                raise UsageError(f"{flag} is joined on the id. Name its column with --id.")
-            side = cleanup.enter_context(
-                open_inputs(source, names=[*self.mentioned(), *ids], encoding=options.encoding)
-            )
-            for part in side.parts:
-                part.name = part.name if part.path else f"the {flag.removeprefix('--')} frame"
-            side.require(ids)
-            if flag == "--splits" and not {SPLIT, FOLD} & set(side.columns):
-                raise InputError(
-                    f"--splits needs a column {SPLIT!r} or {FOLD!r}, and {side.parts[0].name} has only "
-                    f"{', '.join(side.columns[:40])}. Rename the column, or pass the file as --dataset."
-                )
+        sources = {"--splits": options.splits, "--dataset": options.dataset}
+        flags = [flag for flag, source in sources.items() if source is not None]
+        sides = [self._side(flag, sources[flag], inputs, cleanup) for flag in flags]
+        if options.holdout_test:
+            inputs, sides = without_test_rows(inputs, sides, ids)
+        for flag, side in zip(flags, sides, strict=True):
             on = ids + ([FOLD] if FOLD in side.columns and FOLD in inputs.columns and FOLD not in ids else [])
-            inputs = Joined(
-                inputs,
-                side,
-                on,
-                must_agree=self.mentioned(),
-                complete_by=SPLIT if flag == "--splits" else None,
-            )
+            complete_by = SPLIT if flag == "--splits" else None
+            inputs = Joined(inputs, side, on, must_agree=self.mentioned(), complete_by=complete_by)
         return inputs
 
     def settled(self, inputs: Inputs) -> Self:
@@ -155,8 +173,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
 
     def check(self, session: Session, table: Table) -> None:
         self.task.check(session, table)
-        truths = [column for column in (self.options.truth, self.options.event) if column]
-        check_same_truth(session, table, self.grouping(table), truths)
+        check_same_truth(session, table, self.grouping(table), self.truths)
 
     def _check_needs(self, measures: Sequence[Measure], roles: Roles, table: Table) -> None:
         if not measures:

@@ -10,7 +10,7 @@ from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem, Valid
 from measurand.read import Batch, Inputs, Kind
 
 
-def _comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
+def comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
     """As text, so that 7 in one file meets 7.0 or "7" in the other."""
     return pl.DataFrame(
         {
@@ -22,7 +22,7 @@ def _comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
 
 def _disagree(ours: pl.DataFrame, theirs: pl.DataFrame, name: str) -> pl.Series:
     a, b = ours[name], theirs[name]
-    differ = _comparable(ours, [name])[name] != _comparable(theirs, [name])[name]
+    differ = comparable(ours, [name])[name] != comparable(theirs, [name])[name]
     if a.dtype.is_float() and b.dtype.is_float():
         return differ & ~a.is_close(b, abs_tol=SAME_NUMBER, rel_tol=SAME_NUMBER)
     return differ
@@ -73,12 +73,19 @@ class Joined(Inputs):
     def stray_words(self, column: str) -> list[Example]:
         return (self._side if column in self._added else self._main).stray_words(column)
 
+    def side_rows(self, names: Sequence[str]) -> list[pl.DataFrame]:
+        """Every row of each joined file, as text, with those of these columns that it has."""
+        present = [name for name in dict.fromkeys(names) if name in self._side.columns]
+        batches = self._side.batches(dict.fromkeys(present, Kind.KEY), present)
+        rows = pl.concat(comparable(batch.frame, present) for batch in batches)
+        return [*(self._main.side_rows(names) if isinstance(self._main, Joined) else []), rows]
+
     def _read_side(self, kinds: Mapping[str, Kind]) -> tuple[pl.DataFrame, pl.DataFrame]:
         batches = list(self._side.batches(kinds))
         if problems := [problem for batch in batches for problem in batch.problems]:
             raise ValidationError(problems)
         rows = pl.concat(batch.frame for batch in batches)
-        keys = _comparable(rows, self._on)
+        keys = comparable(rows, self._on)
         repeated = (
             keys.is_duplicated() & keys.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
         ).arg_true()
@@ -101,7 +108,7 @@ class Joined(Inputs):
         side, side_keys = self._read_side(kinds)
         matched = pl.Series(dtype=pl.UInt32)
         for batch in self._main.batches(kinds):
-            keys = _comparable(batch.frame, self._on)
+            keys = comparable(batch.frame, self._on)
             rows = keys.join(side_keys, on=self._on, how="left", maintain_order="left")[" row"]
             partners = side[rows]
             remedy = f"Add these ids to {self._side_name}, or check how they are spelled."
@@ -133,7 +140,7 @@ class Joined(Inputs):
 
     def _problem(self, batch: Batch, column: str, rule: str, remedy: str, broken: pl.Series) -> Problem:
         rows = broken.arg_true()
-        values = _comparable(batch.frame, [column])[column]
+        values = comparable(batch.frame, [column])[column]
         examples = (
             Example(self.place(batch.start + row), values[row] or "") for row in rows[:EXAMPLES_SHOWN]
         )

@@ -1,6 +1,6 @@
 """A run's stored rows under soma's names."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import polars as pl
 from sqlglot import exp
@@ -11,9 +11,14 @@ from measurand.compile.tree import Node, all_of, named, own, sql
 from measurand.errors import UsageError
 from measurand.store.session import Session
 
+_LEADING = ("sample_id", "true_label", "predicted_label")
+_FOLLOWING = ("raw_score", "predicted_value", "event", "risk_score")
 
-def samples(analysis: Evaluate, session: Session, table: Table, cell: Mapping[str, object]) -> pl.DataFrame:
-    """The rows of one cell, with the fields of `SamplePrediction` that the task has."""
+
+def samples(
+    analysis: Evaluate, session: Session, table: Table, cell: Mapping[str, object], more: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The rows of one cell, with the fields of `SamplePrediction` that the task has, and `more` columns."""
     ids = [table.column(name) for name in analysis.options.id]
     fields: dict[str, Node] = {
         "sample_id": ids[0]
@@ -27,6 +32,8 @@ def samples(analysis: Evaluate, session: Session, table: Table, cell: Mapping[st
         fields[PLACEHOLDER] = sql("coalesce(:flag = 1, false)", flag=table.flag(PLACEHOLDER))
     if "missing_reason" in table.types:
         fields["missing_reason"] = sql("CAST(:reason AS VARCHAR)", reason=table.column("missing_reason"))
+    more = [name for name in more if name not in fields]
+    fields |= {f"more_{index}": table.column(name) for index, name in enumerate(more)}
     query = sql(
         "SELECT :fields FROM :rows AS stored WHERE :in_cell ORDER BY 1, rowid",
         fields=[named(value, own(name)) for name, value in fields.items()],
@@ -36,7 +43,25 @@ def samples(analysis: Evaluate, session: Session, table: Table, cell: Mapping[st
             for k, v in cell.items()
         ),
     )
-    return session.frame(query)
+    return session.frame(query).rename({f"more_{index}": name for index, name in enumerate(more)})
+
+
+def prediction_table(
+    analysis: Evaluate, session: Session, table: Table, cell: Mapping[str, object]
+) -> pl.DataFrame:
+    """The rows of one cell, with the columns of soma's predictions file."""
+    subgroups = sorted({name for names in analysis.options.subgroup for name in names})
+    rows = samples(analysis, session, table, cell, subgroups)
+    columns = {name: rows[name] for name in _LEADING if name in rows}
+    if "probabilities" in rows:
+        for index, label in enumerate(analysis.task.scored_classes(session, table)):
+            columns[f"prob_{label}"] = rows["probabilities"].list.get(index, null_on_oob=True)
+    columns |= {name: rows[name] for name in _FOLLOWING if name in rows}
+    if PLACEHOLDER in rows and rows[PLACEHOLDER].any():
+        columns[PLACEHOLDER] = rows[PLACEHOLDER]
+    if "missing_reason" in rows and rows["missing_reason"].count():
+        columns["missing_reason"] = rows["missing_reason"]
+    return pl.DataFrame(columns | {name: rows[name] for name in subgroups})
 
 
 def select_cell(results: pl.DataFrame, keys: Mapping[str, str], wanted: Mapping[str, object]) -> pl.DataFrame:

@@ -129,6 +129,10 @@ class Task:
             {"event": sql("CAST(:event AS INT)", event=fields["event"])} if "event" in fields else {}
         )
 
+    def scored_classes(self, session: Session, table: Table) -> list[str]:
+        """The classes of the field `probabilities`, in its order."""
+        return []
+
     def read_numbers(
         self, reading: Reading, inputs: Inputs, role: str, columns: Sequence[str | None]
     ) -> None:

@@ -1,0 +1,82 @@
+"""The test results that a table of rows holds: one for each split, test set, method and fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.evaluation.splits import FOLD, SPLIT, in_test, set_key
+from measurand.compile.source import Table
+from measurand.compile.tree import named, own, sql, text
+from measurand.read import canonical_label
+from measurand.store import ledger
+from measurand.store.session import Session
+
+# A test set's identity, a method and a fold.
+Scoring = tuple[str, str | None, str | None]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`test_set` is of these rows alone. `test_id` is the views' key, which folds and methods share."""
+
+    split: str
+    test_id: str | None
+    method: str | None
+    fold: str | None
+    test_set: ledger.TestSet
+    # The positions of its rows under each combination of the other keys, which are those of --by.
+    cells: dict[tuple[str | None, ...], pl.Series]
+    rows: pl.DataFrame
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.test_set.test_id, self.method, self.fold
+
+
+def key_text(value: Any) -> str | None:
+    """One spelling, whichever type the key's column has come to have."""
+    return None if value is None else canonical_label(value) or str(value)
+
+
+def identify(rows: pl.DataFrame) -> ledger.TestSet:
+    ids, truths = ([name for name in rows.columns if name.startswith(role)] for role in ("id_", "truth_"))
+    return ledger.identify(rows, ids, truths)
+
+
+def identify_together(results: Sequence[Scored]) -> str:
+    distinct = {each.test_set.test_id: each.rows for each in results}
+    if len(distinct) == 1:
+        return next(iter(distinct))
+    return identify(pl.concat(distinct.values())).test_id
+
+
+def scored_in(analysis: Evaluate, session: Session, table: Table) -> list[Scored]:
+    options, key = analysis.options, set_key(table)
+    if key is None:
+        return []
+    method = None if options.method == SPLIT else options.method
+    slot = {"split": SPLIT, "test_id": key, "method": method, "fold": FOLD if FOLD in options.by else None}
+    others = {f"by_{i}": name for i, name in enumerate(analysis.keys) if name not in slot.values()}
+    ids = {f"id_{i}": name for i, name in enumerate(options.id)}
+    truths = {f"truth_{i}": name for i, name in enumerate(analysis.truths)}
+    query = sql(
+        "SELECT rowid AS position, :columns FROM :rows AS stored WHERE :in_test",
+        columns=[
+            named(table.column(name) if name else text(None), own(label))
+            for label, name in (slot | others | ids | truths).items()
+        ],
+        rows=table.node,
+        in_test=in_test(table),
+    )
+    results = []
+    for (split, test_id, by, fold), rows in session.frame(query).partition_by(*slot, as_dict=True).items():
+        parts = rows[["position", *others]].partition_by(*others, as_dict=True) if others else {(): rows}
+        cells = {tuple(map(key_text, values)): part["position"] for values, part in parts.items()}
+        samples = rows[["position", *ids, *truths]]
+        results.append(
+            Scored(split, test_id, key_text(by), key_text(fold), identify(samples), cells, samples)
+        )
+    return results

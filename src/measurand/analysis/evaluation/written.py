@@ -1,0 +1,61 @@
+"""What an --out-dir holds already, and the names of its files."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from measurand.analysis.evaluation.scored import Scoring
+from measurand.errors import InputError, UsageError
+
+LEDGER = "test_results.json"
+_OURS = re.compile(r"predictions_.*\.csv|(metrics|summary|intervals|test_results|subgroup_metrics_.*)\.json")
+
+
+def safe_name(name: str) -> str:
+    """A part of a file's name that holds no separator, and that no other name comes to.
+
+    >>> safe_name("test_2"), safe_name("../x")
+    ('test_2', '.._x-d6b96a97')
+    """
+    plain = re.sub(r"[^\w.=+ -]", "_", name)[:50].rstrip(". ")
+    return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Empty if there is no such file. An unreadable one may hold a test result, so it is never passed over."""
+    try:
+        content = json.loads(path.read_bytes(), parse_constant=lambda _: None)
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError):
+        content = None
+    if not isinstance(content, dict):
+        raise InputError(
+            f"Cannot read {path} as a JSON object. Restore or remove it, or name another --out-dir."
+        )
+    return content
+
+
+def scorings(folder: Path | None) -> set[Scoring]:
+    entries = read_json(folder / LEDGER) if folder else {}
+    try:
+        return {
+            (test_id, result["method"], result["fold"])
+            for test_id, entry in entries.items()
+            for result in entry["results"]
+        }
+    except (KeyError, TypeError):
+        raise InputError(f"Another program wrote the {LEDGER} in {folder}. Name another --out-dir.") from None
+
+
+def check_folder(folder: Path, others: Iterable[Path | None]) -> None:
+    """Before any look at a test set is spent. `others` are the command's other files."""
+    if not next(each for each in (folder, *folder.absolute().parents) if each.exists()).is_dir():
+        raise UsageError(f"--out-dir {folder} is a file, or lies under one. Name a folder.")
+    for path in filter(None, others):
+        if _OURS.fullmatch(path.name) and path.resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"--out-dir {folder} could overwrite {path}. Name another folder.")
+    scorings(folder)

@@ -1,0 +1,45 @@
+"""Change some of a table's rows. A position is a `rowid`, read in the same transaction."""
+
+import polars as pl
+
+from measurand.compile.source import Table
+from measurand.compile.tree import Node, identifier, sql, to_text
+from measurand.store.session import Session
+
+
+def count(session: Session, table: Table, where: Node) -> int:
+    return int(
+        session.value(sql("SELECT count(*) FROM :rows AS stored WHERE :where", rows=table.node, where=where))
+    )
+
+
+def copy(session: Session, table: Table, name: str, where: Node) -> None:
+    template = "CREATE TABLE :name AS SELECT * FROM :rows AS stored WHERE :where"
+    session.rows(sql(template, name=identifier(name), rows=table.node, where=where))
+
+
+def positions(session: Session, table: Table, where: Node) -> pl.Series:
+    template = "SELECT rowid FROM :rows AS stored WHERE :where ORDER BY rowid"
+    return session.frame(sql(template, rows=table.node, where=where)).to_series()
+
+
+def _change(session: Session, statement: str, at: pl.Series, *parameters: object) -> None:
+    if len(at):
+        with session.lent(at.to_frame("place")) as places:
+            session.rows(f"{statement} WHERE rowid IN (SELECT place FROM {places})", parameters)
+
+
+def delete(session: Session, table: Table, at: pl.Series) -> None:
+    _change(session, f"DELETE FROM {to_text(table.node)}", at)
+
+
+def fill(session: Session, table: Table, column: str, value: object, at: pl.Series) -> None:
+    _change(session, f"UPDATE {to_text(table.node)} SET {to_text(identifier(column))} = ?", at, value)
+
+
+def rename(session: Session, table: str, name: str) -> None:
+    session.rows(f"ALTER TABLE {to_text(identifier(table))} RENAME TO {to_text(identifier(name))}")
+
+
+def drop(session: Session, table: str) -> None:
+    session.rows(sql("DROP TABLE :name", name=identifier(table)))
