@@ -200,10 +200,11 @@ def test_cost(usage, tokens, cost, path):
 
 
 def test_a_logistic_calibrator():
-    replies = [ms.Decision([0.2, 0.8]), ms.Decision([1, 0])]
+    replies = [ms.Decision([0.2, 0.8]), OSError(), ms.Decision([1, 0])]
     setup, text = replying(replies, calibrator={"slope": 0.5, "intercept": math.log(3)})
-    score = ms.score_setup(setup, text, truth=["defective", "normal"])
-    assert answers_of(score)["prob_defective"].to_list() == pytest.approx([6 / 7, 0])
+    with pytest.warns(ms.MeasurandWarning, match="at 1"):
+        score = ms.score_setup(setup, text, truth=["defective", "normal", "normal"])
+    assert answers_of(score)["prob_defective"].to_list() == pytest.approx([6 / 7, None, 0])
 
 
 def test_a_calibrator_that_fails_makes_an_error(decider, rows):

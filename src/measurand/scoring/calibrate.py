@@ -31,20 +31,24 @@ Calibrator = Logistic | Callable[[dict[str, float]], Any]
 
 
 def calibrated(rows: pl.DataFrame, calibrator: Calibrator | None, answers: tuple[str, ...]) -> pl.DataFrame:
-    """A row on which the calibrator fails gets an error. The order of the rows is not kept."""
+    """A row on which the calibrator fails gets an error."""
     if calibrator is None or rows["error"].null_count() == 0:
         return rows
-    usable, failed = rows.filter(pl.col("error").is_null()), rows.filter(pl.col("error").is_not_null())
+    numbered = rows.with_row_index()
+    usable, failed = (numbered.filter(rows["error"].is_null() == wanted) for wanted in (True, False))
     if isinstance(calibrator, Logistic):
-        changed = usable.with_columns(probabilities=calibrator.apply(usable["probabilities"], len(answers)))
-        return pl.concat([changed, failed])
-    results: list[tuple[list[float] | None, str | None]] = []
-    for raw in usable["probabilities"].to_list():
-        try:
-            results.append(
-                (probabilities_of(calibrator(dict(zip(answers, raw, strict=True))), answers), None)
-            )
-        except Exception as failure:
-            results.append((None, f"in the calibrator, {described(failure)}"))
-    changed = pl.DataFrame(results, rows.select("probabilities", "error").schema, orient="row")
-    return pl.concat([usable.with_columns(changed), failed])
+        usable = usable.with_columns(probabilities=calibrator.apply(usable["probabilities"], len(answers)))
+    else:
+        results = [_by_function(calibrator, raw, answers) for raw in usable["probabilities"].to_list()]
+        schema = rows.select("probabilities", "error").schema
+        usable = usable.with_columns(pl.DataFrame(results, schema, orient="row"))
+    return pl.concat([usable, failed]).sort("index").drop("index")
+
+
+def _by_function(
+    calibrator: Callable[[dict[str, float]], Any], raw: list[float], answers: tuple[str, ...]
+) -> tuple[list[float] | None, str | None]:
+    try:
+        return probabilities_of(calibrator(dict(zip(answers, raw, strict=True))), answers), None
+    except Exception as failure:
+        return None, f"in the calibrator, {described(failure)}"

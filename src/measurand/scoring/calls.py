@@ -17,6 +17,9 @@ from measurand.scoring.threads import run_in_threads
 from measurand.store import answers
 from measurand.store.database import Database
 from measurand.store.journal import Journal, journal_of
+from measurand.store.session import Session
+
+Guard = Callable[[Session], None]
 
 
 class _Reply(NamedTuple):
@@ -67,9 +70,13 @@ def _call_all(
     return replies
 
 
-def _unanswered(cases: Cases, known: pl.DataFrame) -> dict[str, Any]:
-    rows = cases.rows.with_row_index().join(known, on="input", how="anti", maintain_order="left")
-    return {key: cases.inputs[index] for index, key in rows.select("index", "input").iter_rows()}
+def _matched(cases: Cases, replies: pl.DataFrame) -> pl.DataFrame:
+    return cases.rows.join(replies, on="input", how="left", maintain_order="left")
+
+
+def _unanswered(cases: Cases, rows: pl.DataFrame) -> dict[str, Any]:
+    missing = rows["probabilities"].is_null().arg_true()
+    return {key: cases.inputs[index] for index, key in zip(missing, rows["input"][missing], strict=True)}
 
 
 def _move_into(store: Database, journal: Journal, setup: Setup) -> None:
@@ -79,31 +86,39 @@ def _move_into(store: Database, journal: Journal, setup: Setup) -> None:
     journal.clear()
 
 
-def _saved(store: Database | None, setup: Setup) -> pl.DataFrame:
-    if not (store and store.path and store.path.exists()):
-        return answers.as_frame([])
-    with store.reading(roomy=False) as session:
-        return answers.saved(session, setup.key)
+def _saved(store: Database | None, setup: Setup, guard: Guard | None = None) -> pl.DataFrame:
+    found = answers.as_frame([])
+    if store and store.path and store.path.exists():
+        with store.reading(roomy=False) as session:
+            if guard:
+                guard(session)
+            found = answers.saved(session, setup.key)
+    return found.with_columns(error=pl.lit(None, pl.String))
 
 
-def answer(setup: Setup, cases: Cases, store: Database | None, concurrency: int) -> tuple[pl.DataFrame, int]:
-    """One row for each distinct input, before calibration, and the number of calls made."""
-    known = _saved(store, setup)
-    inputs = _unanswered(cases, known)
-    if inputs and store and store.path:
+def answer(
+    setup: Setup, cases: Cases, store: Database | None, concurrency: int, guard: Guard | None
+) -> tuple[pl.DataFrame, int]:
+    """One row for each case, before calibration, and the number of calls made. `guard` may refuse the store."""
+    known = _saved(store, setup, guard)
+    rows = _matched(cases, known)
+    if not rows["probabilities"].has_nulls():
+        return rows, 0
+    if store and store.path:
         with journal_of(store.path, setup.key) as journal:
             # This takes in what a killed process left, and shows before any call that the store can be written.
             _move_into(store, journal, setup)
             known = _saved(store, setup)
             try:
-                replies = _call_all(setup, _unanswered(cases, known), concurrency, journal.add)
+                replies = _call_all(
+                    setup, _unanswered(cases, _matched(cases, known)), concurrency, journal.add
+                )
             finally:
                 try:
                     _move_into(store, journal, setup)
                 except StoreError as failure:
                     warn(f"The new answers wait beside the store, and the next call takes them in. {failure}")
     else:
-        replies = _call_all(setup, inputs, concurrency, None)
-    new = pl.DataFrame(replies, {**answers.COLUMNS, "error": pl.String()}, orient="row")
-    asked = known.join(cases.rows, on="input", how="semi").with_columns(error=pl.lit(None, pl.String))
-    return pl.concat([asked, new]), len(replies)
+        replies = _call_all(setup, _unanswered(cases, rows), concurrency, None)
+    new = pl.DataFrame(replies, known.schema, orient="row")
+    return _matched(cases, pl.concat([known, new])), len(replies)

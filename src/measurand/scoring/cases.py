@@ -45,7 +45,7 @@ def _as_json(value: Any) -> Any:
 
 def _text_key(text: Any, index: int) -> str:
     if isinstance(text, str):
-        return hashlib.sha256(b"text:" + text.encode("utf-8", "surrogatepass")).hexdigest()
+        return _digest(b"text:" + text.encode("utf-8", "surrogatepass"))
     try:
         if not isinstance(text, Mapping):
             raise TypeError(f"it is {text!r:.60}")

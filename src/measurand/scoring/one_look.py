@@ -37,20 +37,17 @@ def _warn_of_shared(count: int) -> None:
         warn(f"{count:,} of these inputs are also in a test set that was scored before.")
 
 
-def keep_off_test_rows(store: Database, cases: Cases) -> None:
+def keep_off_test_rows(cases: Cases, session: Session) -> None:
     """Without this, `score_setup` would show for free what `evaluate_once` withholds."""
-    if not (store.path and store.path.exists()):
+    if not on_demand.exists(session, "finals"):
         return
-    with store.reading(roomy=False) as session:
-        if not on_demand.exists(session, "finals"):
-            return
-        inputs = cases.rows["input"].unique()
-        if count := _among(inputs, finals.withheld(session)).sum():
-            raise StoreError(
-                f"{count:,} of these inputs are test rows on which evaluate_once has not finished. "
-                "Leave them out here, and call evaluate_once again."
-            )
-        _warn_of_shared(_refuse_second_look(session, inputs))
+    inputs = cases.rows["input"].unique()
+    if count := _among(inputs, finals.withheld(session)).sum():
+        raise StoreError(
+            f"{count:,} of these inputs are test rows on which evaluate_once has not finished. "
+            "Leave them out here, and call evaluate_once again."
+        )
+    _warn_of_shared(_refuse_second_look(session, inputs))
 
 
 def reserve(store: Database, cases: Cases) -> None:

@@ -1,6 +1,7 @@
 """Score a setup on inputs whose true answers are known."""
 
 import os
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -9,7 +10,7 @@ from measurand.errors import UsageError, warn
 from measurand.scoring import one_look
 from measurand.scoring.arguments import is_whole, store_at
 from measurand.scoring.calibrate import calibrated
-from measurand.scoring.calls import answer
+from measurand.scoring.calls import Guard, answer
 from measurand.scoring.cases import Cases, cases_of
 from measurand.scoring.measure import Measurement, event_of, probability_column
 from measurand.scoring.setup import Setup, require_setup
@@ -30,12 +31,14 @@ def _checked(
     return Measurement(metric, event_of(event, setup.answers), threshold, confidence)
 
 
-def _decide(setup: Setup, cases: Cases, store: Database | None, concurrency: int) -> tuple[pl.DataFrame, int]:
+def _decide(
+    setup: Setup, cases: Cases, store: Database | None, concurrency: int, guard: Guard | None = None
+) -> tuple[pl.DataFrame, int]:
     """One row for each case, in their order, and the number of calls made."""
-    raw, calls = answer(setup, cases, store, concurrency)
+    raw, calls = answer(setup, cases, store, concurrency, guard)
     replies = calibrated(raw, setup.calibrator, setup.answers)
     probabilities = pl.col("probabilities").list
-    rows = cases.rows.join(replies, on="input", how="left", maintain_order="left").select(
+    rows = replies.select(
         *("input", "truth"),
         probabilities.arg_max()
         .replace_strict(dict(enumerate(setup.answers)), return_dtype=pl.String)
@@ -109,9 +112,7 @@ def score_setup(
     measurement = _checked(setup, metric, event, threshold, confidence, concurrency)
     cases = cases_of(text, image, truth, role, setup.answers)
     store = None if path is None else store_at(path, "path")
-    if store:
-        one_look.keep_off_test_rows(store, cases)
-    rows, calls = _decide(setup, cases, store, concurrency)
+    rows, calls = _decide(setup, cases, store, concurrency, partial(one_look.keep_off_test_rows, cases))
     if failures := _failures(rows):
         warn(f"{failures} They stay out of the metric, and the next call tries them again.")
     measured = _measured(measurement, rows)
