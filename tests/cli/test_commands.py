@@ -186,7 +186,7 @@ def test_compile_to_pandera(cli):
 
 def test_metrics(cli):
     assert "relative_precision" in cli("metrics performance").stdout
-    assert "nominal: 0.95" in cli("metrics coverage").stdout
+    assert "nominal: 0.95" in cli("metrics performance/coverage").stdout
 
 
 def test_warnings_go_to_stderr(cli):
