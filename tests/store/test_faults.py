@@ -27,8 +27,8 @@ STALLED = """
 import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits it ignored.
 from measurand.cli import main
-from measurand.store import catalog, incoming
-module = incoming if hasattr(incoming, sys.argv[1]) else catalog
+from measurand.store import catalog, editing, incoming
+module = next(each for each in (incoming, editing, catalog) if hasattr(each, sys.argv[1]))
 step = getattr(module, sys.argv[1])
 def stall(session, *arguments, **keywords):
     step(session, *arguments, **keywords)
@@ -71,7 +71,7 @@ def before(folder):
 @pytest.mark.parametrize(
     ("step", "flags"),
     [
-        ("become", "--name other"),
+        ("rename", "--name other"),
         ("drop_rows", "--name r --replace"),
         ("save", "--name r --replace"),
         ("append_to", "--name r --append"),
