@@ -46,9 +46,9 @@ def test_rows():
         assert_rows(SCHEMA, rows)
 
 
-@pytest.mark.parametrize("hits", [460, 459, 458, 457, 486, 487, 488, 500])
-def test_nominal_is_judged_by_wilsons_interval(hits):
-    low, high = binomtest(hits, 500).proportion_ci(0.999, "wilson")
+@pytest.mark.parametrize("hits", [0, 459, 458, 457, 456, 488, 489, 490, 491, 500])
+def test_nominal_is_judged_by_the_exact_interval(hits):
+    low, high = binomtest(hits, 500).proportion_ci(0.999, "exact")
     outcomes = np.arange(500) < hits
     if low <= 0.95 <= high:
         assert_nominal(outcomes, 0.95)

@@ -7,14 +7,15 @@ from typing import Any
 import polars as pl
 
 from measurand.analysis.commands import summarize
-from measurand.analysis.nominal import off_nominal
+from measurand.analysis.gate import CONFIDENCE, Verdict, check_nominal, check_rules
 from measurand.analysis.run import Run
 from measurand.analysis.validate import validate
 from measurand.compile.validator import Validator
 from measurand.errors import InputError, UsageError
+from measurand.output.text import one_line
 from measurand.schema.load import SchemaSource, load_schema
 
-__all__ = ["assert_metric_output", "assert_nominal", "assert_rows"]
+__all__ = ["assert_metric_output", "assert_nominal", "assert_rows", "assert_rules"]
 
 
 def assert_metric_output(schema: SchemaSource, output: Mapping[str, Any]) -> None:
@@ -54,12 +55,14 @@ def assert_nominal(
     nominal: float | None = None,
     *,
     metric: str | None = None,
-    confidence: float = 0.999,
+    confidence: float = CONFIDENCE,
+    view: str | None = None,
+    max_missing: float | str = 0,
 ) -> None:
     """A proportion agrees with its nominal value within Monte Carlo error.
 
     `outcomes` are 0/1 values, or a run whose proportions declare a nominal value (or whose `metric` should
-    be `nominal`). A correct method passes with probability `confidence`, however many cells there are.
+    be `nominal`). A correct method passes with probability `confidence` or more, however many cells there are.
 
     >>> assert_nominal([1] * 94 + [0] * 6, 0.95)
     """
@@ -69,8 +72,29 @@ def assert_nominal(
             raise UsageError("Give the nominal value that the outcomes should have.")
         schema = {"name": "outcomes", "fields": {"share": {"role": "binary"}}}
         outcomes = summarize({"outcomes__share": [_plain(each) for each in outcomes]}, schema=schema)
-    if faults := off_nominal(outcomes, nominal=nominal, metric=metric, confidence=confidence):
-        raise AssertionError("\n  ".join(["Off nominal by more than Monte Carlo error:", *faults]))
+    verdict = check_nominal(
+        outcomes, view=view, max_missing=max_missing, nominal=nominal, metric=metric, confidence=confidence
+    )
+    _assert_passed(verdict, "Not shown to be nominal within Monte Carlo error:")
+
+
+def assert_rules(run: Run, *rules: str, view: str | None = None, max_missing: float | str = 0) -> None:
+    """A run passes `measurand check` with these rules or, with none, against its nominal values.
+
+    >>> assert_rules(summarize({"loss": [1.5, 2.5, 2.0]}), "loss: upper < 4")
+    """
+    __tracebackhide__ = True
+    if not isinstance(run, Run):
+        raise UsageError("Give a run, such as the result of `evaluate` or of `Store(path).run(name)`.")
+    if not rules:
+        return assert_nominal(run, view=view, max_missing=max_missing)
+    _assert_passed(check_rules(run, rules, view=view, max_missing=max_missing), "The run breaks its rules:")
+
+
+def _assert_passed(verdict: Verdict, heading: str) -> None:
+    __tracebackhide__ = True
+    if faults := [one_line(line) for line in verdict.lines()]:
+        raise AssertionError("\n  ".join([heading, *faults]))
 
 
 def _plain(outcome: Any) -> float:

@@ -1,43 +1,83 @@
-"""Whether a run's proportions agree with their nominal values."""
+"""Whether proportions agree with their nominal values."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
+from sqlglot import exp
 
-from measurand.analysis.run import Run
-from measurand.errors import UsageError
-from measurand.options import level
-
-STRICTEST_LEVEL = 0.999999
+from measurand.analysis.attendance import Attendance
+from measurand.analysis.rules import metrics_under
+from measurand.compile.plan import FAILED, Measure
 
 
-def off_nominal(run: Run, *, nominal: float | None, metric: str | None, confidence: float) -> list[str]:
-    """One line for each cell whose Wilson interval, widened for the number of cells, misses its nominal value."""
-    fields = {
-        measure.name: measure.field
-        for measure in run.plan.measures
-        if measure.field.is_proportion and metric in (None, measure.name, measure.name.partition("__")[0])
-    }
-    declared = {name: field.nominal for name, field in fields.items() if field.nominal is not None}
-    targets = (
-        declared
-        if nominal is None
-        else dict.fromkeys(declared if declared and not metric else fields, nominal)
-    )
-    if not targets:
-        raise UsageError(
-            f"The run {run.name!r} has no such proportion with a nominal value. Give `metric` and `nominal`."
+def nominal_values(
+    views: Sequence[Attendance], nominal: float | None, metric: str | None
+) -> list[dict[str, float]]:
+    """For each view, the proportions to check and the value that each should have."""
+    chosen = []
+    for view in views:
+        proportions = {each.name: each for each in view.plan.measures if each.field.is_proportion}
+        named = proportions if metric is None else metrics_under(metric, proportions)
+        chosen.append(
+            [proportions[name] for name in named if metric or FAILED not in proportions[name].reads]
         )
-    is_checked = pl.col("metric").is_in(list(targets))
-    cells = run.view("summary").filter(is_checked).height
-    widened = run.regroup(confidence=min(1 - (1 - level(confidence)) / max(cells, 1), STRICTEST_LEVEL))
-    faults = []
-    for row in widened.view("summary").filter(is_checked).iter_rows(named=True):
-        target = targets[row["metric"]]
-        cell = "".join(f"{key} = {row[key]!r}, " for key in run.layout("summary").keys)
-        if row["lower"] is None:
-            faults.append(f"{cell}{row['metric']}: cannot be checked ({row['note']})")
-        elif not row["lower"] <= target <= row["upper"]:
-            faults.append(
-                f"{cell}{row['metric']}: {row['estimate']:.4g} in {row['n_used']:,} rows, "
-                f"which allows {row['lower']:.4g} to {row['upper']:.4g} but not {target:g}"
-            )
-    return faults
+    declared = [{m.name: m.field.nominal for m in measures if m.field.nominal} for measures in chosen]
+    if nominal is None:
+        return declared
+    if metric is None and any(declared):
+        return [dict.fromkeys(names, nominal) for names in declared]
+    return [{measure.name: nominal for measure in measures} for measures in chosen]
+
+
+def allowed_range(share: float, trials: float, alpha: float) -> tuple[float, float]:
+    """Clopper and Pearson's limits: the values that neither binomial tail rejects at `alpha` / 2."""
+    from scipy.special import betaincinv
+
+    hits, misses = share * trials, (1 - share) * trials
+    low = float(betaincinv(hits, misses + 1, alpha / 2)) if share > 0 else 0.0
+    high = 1 - float(betaincinv(misses, hits + 1, alpha / 2)) if share < 1 else 1.0
+    return low, high
+
+
+def _trials(row: Mapping[str, Any], measure: Measure, view: Attendance, alpha: float) -> float | None:
+    """How many independent outcomes the proportion is worth."""
+    from scipy.special import ndtri, stdtrit
+
+    share, rows, error = row["estimate"], row["n_used"], row[view.plan.error_name]
+    if share is None:
+        return None
+    if view.plan.grouping.cluster:
+        clusters = row["n_clusters"]
+        if clusters < 2 or error is None:
+            return None
+        # Korn and Graubard's effective size, which shrinks for the doubt about the design effect.
+        effective = min(share * (1 - share) / error**2, rows) if error else clusters
+        return float(effective * (ndtri(alpha / 2) / stdtrit(clusters - 1, alpha / 2)) ** 2)
+    if not measure.formula.find(exp.Filter):
+        return float(rows)
+    # A share of some of the rows, such as sensitivity. Only its Wilson limits say of how many.
+    limit = row["lower" if share > 0.5 else "upper"]
+    z = float(ndtri((1 + view.plan.confidence) / 2))
+    return None if limit is None else round(z**2 * limit * (1 - limit) / (share - limit) ** 2)
+
+
+def off_nominal(
+    view: Attendance, rows: pl.DataFrame, targets: Mapping[str, float], alpha: float
+) -> list[str | None]:
+    """For each of `rows`, why it fails. A correct one does so with probability at most `alpha`."""
+    measures = {measure.name: measure for measure in view.plan.measures}
+
+    def fault(row: Mapping[str, Any]) -> str | None:
+        trials, target = _trials(row, measures[row["metric"]], view, alpha), targets[row["metric"]]
+        if not trials:
+            return f"cannot be checked ({row['note'] or 'no standard error'})"
+        low, high = allowed_range(row["estimate"], trials, alpha)
+        if low <= target <= high:
+            return None
+        size = row["n_used"] if view.plan.grouping.cluster else int(trials)
+        return (
+            f"{row['estimate']:.4g} in {size:,} rows, which allows {low:.4g} to {high:.4g} but not {target:g}"
+        )
+
+    return [fault(row) for row in rows.iter_rows(named=True)]

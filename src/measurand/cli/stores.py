@@ -1,5 +1,6 @@
 """Commands that read a store."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -80,4 +81,58 @@ def query(db: Path, sql: str, **given: Any) -> None:
     output.write(Store(db, **given).query(sql), format=options.format, path=options.output)
 
 
-COMMANDS = (show, query)
+@click.command()
+@store_argument
+@click.argument("name")
+@click.option(
+    "--require",
+    metavar="'METRIC: CONDITION'",
+    multiple=True,
+    help="What each of the metric's rows must meet. Repeatable.",
+)
+@click.option(
+    "--max-missing",
+    metavar="N|SHARE",
+    multiple=True,
+    callback=once,
+    help="Failed, missing or unpaired rows that a result may have, as in 3 or 5%. Default: 0.",
+)
+@click.option(
+    "--confidence",
+    metavar="LEVEL",
+    multiple=True,
+    callback=once,
+    help="With no rule: how surely a correct run passes. Default: 0.999.",
+)
+@flags(Options, ("view", *_LIMITS))
+@output_flags
+def check(db: Path, name: str, require: tuple[str, ...], **given: Any) -> None:
+    """Pass or fail a run, for CI.
+
+    It prints the failing rows and exits with 1. With no rule, it checks each proportion against its
+    nominal value.
+
+    \b
+    Example:
+      measurand check results.duckdb trial --require 'auroc: lower > 0.7'
+    """
+    from measurand.analysis.gate import check_nominal, check_rules
+    from measurand.analysis.runs import Store
+
+    options = _printing(db, given)
+    store = Store(db, **{limit: given.pop(limit) for limit in _LIMITS})
+    given = {key: value for key, value in given.items() if value is not None}
+    if require and "confidence" in given:
+        raise UsageError("--confidence is for a check with no rule. Rules read the run's own intervals.")
+    run = store.run(name)
+    verdict = check_rules(run, require, **given) if require else check_nominal(run, **given)
+    failed = verdict.failures.height
+    if failed or options.output or options.format not in (None, "table"):
+        with suppress(BrokenPipeError):  # A reader that leaves early must not turn a failure into a pass.
+            output.write(verdict.failures, format=options.format, path=options.output, layout=verdict.layout)
+    outcome = f"Failed: {failed:,}" if failed else f"Passed: {verdict.n_checked:,}"
+    click.echo(f"{outcome} of {verdict.n_checked:,} checks.", err=True)
+    click.get_current_context().exit(1 if failed else 0)
+
+
+COMMANDS = (show, query, check)
