@@ -86,6 +86,14 @@ def test_odd_names():
     assert found.select("rule_key", "metric").rows() == [("k", "v__y"), (None, "w")]
 
 
+@pytest.mark.parametrize("key", ["*", "^s$", "level", "absent"])
+def test_odd_keys(key):
+    run = evaluated(ROWS.filter(~HARD).rename({"site": key}), by=key)
+    for view in run.views:
+        (row,) = failures(run, f"mae: \"{key}\" = 'x' OR estimate < 9", view=view).to_dicts()
+        assert (row[key], row["model"]) == ("y:z", "new")
+
+
 LOSSES = {
     "absent": (ROWS.filter(~HARD), {}),
     "missing": (ROWS.with_columns(p=pl.when(~HARD).then("p")), {}),

@@ -147,7 +147,7 @@ def _against_reference(tallies: pl.DataFrame, rows: pl.DataFrame, method: str) -
 
 
 def _summed(tallies: pl.DataFrame) -> pl.DataFrame:
-    place = [tallies[name] for name in tallies.columns if name not in COUNTS]
+    place = [name for name in tallies.columns if name not in COUNTS]
     return tallies.group_by(place).agg(pl.col(COUNTS).sum()) if place else tallies.sum()
 
 
@@ -158,16 +158,22 @@ def attendance(run: Run, view: str) -> Attendance:
     keys = list(dict.fromkeys([*layout.keys, "metric"]))
     has_levels = "subgroup" in keys and bool(run.plan.grouping.subgroups) and view != "summary"
     plan, tallies = _tallies(run, view, has_levels)
-    tallies = _summed(tallies)
+    # Polars would read a key called `*` or `^a$` as a pattern.
+    plain = {key: f"\0key {key}" for key in keys}
+    rows, tallies = rows.rename(plain), _summed(tallies.rename(plain, strict=False))
     if view in COMPARISONS and layout.method and rows.height:
-        tallies = _against_reference(tallies, rows, layout.method)
+        tallies = _against_reference(tallies, rows, plain[layout.method])
     if view == "calibration":  # Its n_missing has the failed tasks.
         tallies = tallies.with_columns(pl.col(CRASHED) * 0)
     if plan.grouping.replicates:  # The overall n_missing has the absent replicates.
-        is_level = pl.col("subgroup") != "overall" if has_levels else pl.lit(False)
+        is_level = pl.col(plain["subgroup"]) != "overall" if has_levels else pl.lit(False)
         tallies = tallies.with_columns(pl.col(ABSENT) * is_level)
-    own_keys = [key for key in keys if key not in tallies.columns]
+    own_keys = [key for key in plain.values() if key not in tallies.columns]
     expected = tallies.sort(pl.all()).join(rows[own_keys].unique(maintain_order=True), how="cross")
-    joined = rows.join(expected, keys, "full", nulls_equal=True, coalesce=True, maintain_order="left_right")
+    joined = rows.join(
+        expected, list(plain.values()), "full", nulls_equal=True, coalesce=True, maintain_order="left_right"
+    )
     note = pl.when(pl.col("n_used").is_null()).then(pl.lit("the method has no rows here")).otherwise("note")
-    return Attendance(view, plan, keys, joined.with_columns(note=note))
+    return Attendance(
+        view, plan, keys, joined.with_columns(note=note).rename({v: k for k, v in plain.items()})
+    )

@@ -23,12 +23,13 @@ class Verdict:
     """`failures` has the failing rows of the view, each with its `rule` and `reason`."""
 
     failures: pl.DataFrame
+    keys: list[str]
     layout: output.Layout
     n_checked: int
 
     def lines(self) -> Iterator[str]:
         for row in self.failures.iter_rows(named=True):
-            cell = "".join(f"{key} = {row[key]!r}, " for key in self.layout.keys if row[key] is not None)
+            cell = "".join(f"{key} = {row[key]!r}, " for key in self.keys if row[key] is not None)
             rule = "" if row["rule"] == "nominal" else f" [{row['rule']}]"
             yield f"{cell}{row['metric']}: {row['reason']}{rule}"
 
@@ -53,7 +54,8 @@ def check_rules(
         ]
         n_checked += max(rows.height, 1)
         if rows.is_empty():
-            why = "Its keys exempt them all." if named.height else choices(rule.metric, seen.metrics)
+            hint = choices(rule.metric, seen.metrics) if seen.metrics else "The view is empty."
+            why = "Its keys exempt them all." if named.height else hint
             rows = rows.clear(1).with_columns(metric=pl.lit(rule.metric))
             faults = [f"the rule matches no row of the view {name!r}. {why}"]
         failures.append(_failing(seen, rows, rule.text, faults, allowance))
@@ -112,8 +114,8 @@ def _verdict(run: Run, views: Sequence[Attendance], failures: list[pl.DataFrame]
     rows = pl.concat(failures, how="diagonal_relaxed")
     keys = list(dict.fromkeys(_free(key) for seen in views for key in seen.keys if key != "metric"))
     layout = output.Layout(
-        keys=tuple(keys),
+        keys=("rule", *keys, "metric", "reason"),
         title=f"{run.name}: failing rows of {' and '.join(seen.view for seen in views)}",
         confidence=run.plan.confidence,
     )
-    return Verdict(rows[list(dict.fromkeys([*keys, *rows.columns]))], layout, n_checked)
+    return Verdict(rows[list(dict.fromkeys([*keys, *rows.columns]))], keys, layout, n_checked)

@@ -77,7 +77,7 @@ class Rule:
         condition = _Translator(self.text, rows.schema, keys).typed(self.tree, "a condition")
         if not self.tree.find(exp.Column):
             raise UsageError(f"The rule {self.text!r} reads no column. Write it as in 'auroc: lower > 0.7'.")
-        return rows.select(condition).to_series()
+        return rows.select(holds=condition).to_series()
 
     def applies(self, rows: pl.DataFrame, keys: Collection[str]) -> pl.Series:
         """False for the rows that pass on their keys alone, whatever their results."""
