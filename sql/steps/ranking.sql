@@ -4,16 +4,12 @@ WITH sizes AS (
   SELECT g, CAST(sum(weight) AS DOUBLE) AS n, sum(weight * truth) AS pos, sum(weight * (1 - truth)) AS neg
   FROM cases
   GROUP BY g
+), runs AS (
+  SELECT g, score, sum(weight * truth) AS tied_pos, sum(weight * (1 - truth)) AS tied_neg FROM cases GROUP BY g, score
 ), cuts AS (
   -- With the cut at this score, `called` rows are called positive, and `hits` of them rightly.
-  SELECT
-    g, score,
-    sum(weight * truth) AS tied_pos,
-    sum(weight * (1 - truth)) AS tied_neg,
-    CAST(sum(sum(weight)) OVER by_score AS DOUBLE) AS called,
-    sum(sum(weight * truth)) OVER by_score AS hits
-  FROM cases
-  GROUP BY g, score
+  SELECT g, score, tied_pos, tied_neg, sum(tied_pos + tied_neg) OVER by_score AS called, sum(tied_pos) OVER by_score AS hits
+  FROM runs
   WINDOW by_score AS (PARTITION BY g ORDER BY score DESC)
 ), ties AS (
   SELECT * FROM cuts WHERE tied_pos > 0
@@ -43,7 +39,7 @@ WITH sizes AS (
   FROM ties
   WINDOW from_below AS (PARTITION BY g ORDER BY hits DESC)
 ), placed AS (
-  SELECT *, sum(weight * truth) OVER (PARTITION BY g ORDER BY score DESC) AS row_hits FROM cases
+  SELECT g, unit, weight, truth, score, sum(weight * truth) OVER (PARTITION BY g ORDER BY score DESC) AS row_hits FROM cases
 ), influences AS (
   -- Each row meets the lowest tie group of positives at or above it, if there is one.
   SELECT

@@ -17,8 +17,8 @@ _PUBLIC = {
     "analysis.run": "Run",
     "analysis.runs": "Store",
     "analysis.validate": "validate",
-    "simulation": "Metric DataBundle FitResult LinearRegressionFitter run_simulation",
-    "scoring": "Decision decision_setup score_setup evaluate_once compare_setups read_setup write_setup "
+    "simulation": "Metric DataBundle FitResult LinearRegressionFitter run_simulation merge_shards psis_loo",
+    "scoring": "Decision Setup decision_setup score_setup evaluate_once compare_setups read_setup write_setup "
     "BaseMetric SymbolAccuracy ReasoningMetric log_metrics",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from measurand.schema.load import load_schema as load_schema
     from measurand.schema.load import load_schemas as load_schemas
     from measurand.schema.metric import Schema as Schema
+    from measurand.scoring import *  # noqa: F403
+    from measurand.simulation import *  # noqa: F403
 
 
 def __getattr__(name: str) -> Any:

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from measurand import output
+from measurand.analysis.base import Analysis
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.out_dir import OutDir
 from measurand.analysis.evaluation.written import check_folder
@@ -15,7 +17,7 @@ from measurand.analysis.load import Load
 from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
 from measurand.analysis.run import Run
 from measurand.errors import UsageError
-from measurand.read import open_inputs
+from measurand.read import Inputs, open_inputs
 from measurand.schema.load import load_schemas
 from measurand.store.database import Database
 
@@ -30,6 +32,27 @@ def plain_name(stem: str) -> str:
     return f"run_{name}" if name[0].isdigit() else name
 
 
+@contextmanager
+def _opened(analysis: Analysis[Any], data: object) -> Iterator[Inputs]:
+    options = analysis.options
+    labels = list(map(str, data)) if is_one_for_each_method(data) else None
+    with ExitStack() as cleanup:
+        inputs = open_inputs(
+            tables_of(data) if labels and isinstance(data, Mapping) else data,
+            names=analysis.mentioned(),
+            path_keys=options.path_keys,
+            encoding=options.encoding,
+            sheet=options.sheet,
+        )
+        cleanup.enter_context(inputs)
+        name_methods(inputs, options, labels)
+        files = [*options.files, *(part.path for part in inputs.parts)]
+        output.refuse_overwriting(options.output, files)
+        if isinstance(analysis, Evaluate) and analysis.options.out_dir:
+            check_folder(analysis.options.out_dir, [*files, options.output])
+        yield analysis.opened(inputs, cleanup)
+
+
 def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run, Any]:
     """The run, and the options that it was given."""
     kind = analysis_of(command)
@@ -38,25 +61,14 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
     if options.name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", options.name):
         raise UsageError(f"--name must be a plain SQL name, such as {plain_name(options.name)!r}.")
     analysis = kind(options, load_schemas(options.schema))
-    reader: dict[str, Any] = {
-        "path_keys": options.path_keys,
-        "encoding": options.encoding,
-        "sheet": options.sheet,
-    }
-    labels = list(map(str, data)) if is_one_for_each_method(data) else None
-    with ExitStack() as cleanup:
-        sources = tables_of(data) if labels and isinstance(data, Mapping) else data
-        inputs = cleanup.enter_context(open_inputs(sources, names=analysis.mentioned(), **reader))
-        name_methods(inputs, options, labels)
-        name = options.name or plain_name(inputs.parts[0].stem)
-        files = [*options.files, *(part.path for part in inputs.parts)]
-        output.refuse_overwriting(options.output, files)
-        if isinstance(analysis, Evaluate) and analysis.options.out_dir:
-            check_folder(analysis.options.out_dir, [*files, options.output])
-        inputs = analysis.opened(inputs, cleanup)
+    if options.engine == "spark" or type(data).__module__.startswith("pyspark"):
+        from measurand.analysis.spark.run import spark_run
+
+        return spark_run(analysis, data, options.name or "data", partial(_opened, analysis, data)), options
+    with _opened(analysis, data) as inputs:
         database = Database(options.db, threads=options.threads, memory_limit=options.memory_limit)
         with database.writing() as session:
-            load = Load(session, analysis, inputs, name)
+            load = Load(session, analysis, inputs, options.name or plain_name(inputs.parts[0].stem))
             analysis, record, plan = load.run()
     if isinstance(analysis, Evaluate) and analysis.options.out_dir:
         fresh = {each.scoring for each in load.looked_at}

@@ -110,7 +110,8 @@ class Run:
                 check_ids(analysis, session, table, None, may_repeat=bool(analysis.cluster))
                 check_filled(analysis, session, table)
                 analysis.check(session, table)
-        return Run(self._database, analysis, replace(self._record, views=[]), plan)
+        plan = replace(plan, portable=self.plan.portable)
+        return type(self)(self._database, analysis, replace(self._record, views=[]), plan)
 
     def report(self, split: str | None = None, **keys: object) -> EvaluationReport:
         """One split's metrics and samples, in soma's shape. `keys` choose among methods, folds and cells.
@@ -134,6 +135,18 @@ class Run:
         return EvaluationReport(
             cell.get(SPLIT), metrics, [SamplePrediction(**row) for row in rows.to_dicts()]
         )
+
+    def plot(self, kind: str, **options: Any) -> Any:
+        """One of the report's charts, as an Altair chart."""
+        from measurand.report import plot
+
+        return plot(self, kind, **options)
+
+    def write_report(self, path: Path | str) -> None:
+        """Write the HTML report."""
+        from measurand.report import write_report
+
+        write_report(self, path)
 
     def layout(self, view: str | None = None) -> output.Layout:
         compiled, grouping = self._view(view), self.plan.grouping

@@ -57,3 +57,9 @@ class Store:
                 )
             analysis = analysis_of(record.command).of_record(record)
             return Run(self._database, analysis, record, analysis.plan(record.table(session), session))
+
+    def write_report(self, path: Path | str) -> None:
+        """Write the HTML report of every run."""
+        from measurand.report import write_report
+
+        write_report(self, path)

@@ -48,8 +48,11 @@ def validate(files: tuple[str, ...], **given: Any) -> None:
     callback=once,
     help="The table's columns, for the elements of vector fields.",
 )
+@click.option(
+    "--dialect", type=click.Choice(["duckdb", "spark"]), multiple=True, callback=once, help="Whose SQL. Default: duckdb."
+)
 @flags(Options, ("schema", "by", "cluster", "confidence"))
-def compile_(to: str | None, table: str | None, columns: str | None, **given: Any) -> None:
+def compile_(to: str | None, table: str | None, columns: str | None, dialect: str | None, **given: Any) -> None:
     """Print what a schema compiles to.
 
     \b
@@ -65,7 +68,7 @@ def compile_(to: str | None, table: str | None, columns: str | None, **given: An
     if to == "pandera":
         from measurand.compile.validator import describe, schema_validator
 
-        for name, value in {**given, "table": table, "columns": columns}.items():
+        for name, value in {**given, "table": table, "columns": columns, "dialect": dialect}.items():
             if value is not None and name != "schema":
                 raise UsageError(f"{flag(name)} is for --to sql.")
         click.echo(describe(schema_validator(schemas)))
@@ -80,6 +83,7 @@ def compile_(to: str | None, table: str | None, columns: str | None, **given: An
             columns=names(columns) if columns else example_columns(schemas),
             cluster=None if (options.cluster or "").lower() == "none" else options.cluster,
             confidence=options.confidence,
+            dialect=dialect or "duckdb",
         )
     )
 
@@ -109,8 +113,11 @@ def metrics(name: str | None, **given: Any) -> None:
     elif options.format or options.output:
         raise UsageError("A declaration prints as YAML. --format and -o are for the list of metrics.")
     else:
-        declaration = catalog.built_in(name).declaration()
-        click.echo(yaml.safe_dump(declaration, sort_keys=False, default_flow_style=None, width=100), nl=False)
+        shown = [
+            f"# {home}\n" + yaml.safe_dump(each.declaration(), sort_keys=False, default_flow_style=None, width=100)
+            for home, each in catalog.built_ins(name).items()
+        ]
+        click.echo("---\n".join(shown), nl=False)
 
 
 COMMANDS = (validate, compile_, metrics)

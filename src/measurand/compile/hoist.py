@@ -60,5 +60,6 @@ def hoisted(query: Node, *, inline: bool = False) -> Node:
     """
     hoister = _Hoister(inline=inline)
     result: Node = hoister.rewrite(query, {})
-    result.set("with_", exp.With(expressions=hoister.ctes))
+    if hoister.ctes:
+        result.set("with_", exp.With(expressions=hoister.ctes))
     return result

@@ -138,6 +138,8 @@ class Plan:
     min_rows: int = 0
     # About how many rows `source` has, which decides how the SQL is laid out.
     rows: int = 0
+    # Whether the SQL must keep to forms that Spark can also run.
+    portable: bool = False
     resampling: Resampling | None = None
     # Whether `source` holds the resamples of another plan, of which only the estimates are wanted.
     is_resample: bool = False

@@ -182,7 +182,7 @@ def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
 
 def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
     """With many rows each slice has the SQL to itself, so that a filter on the subgroup drops the others unrun."""
-    if len(slices) > 1 and population.plan.rows * len(slices) <= STACKED_ROWS:
+    if len(slices) > 1 and (population.plan.portable or population.plan.rows * len(slices) <= STACKED_ROWS):
         return _stacked(population, slices)
     per_slice = [
         _results(

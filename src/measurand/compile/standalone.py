@@ -8,6 +8,7 @@ from measurand.compile.measures import inputs_of, measures_of
 from measurand.compile.plan import Grouping, Measure, Plan
 from measurand.compile.source import Table, select_source
 from measurand.compile.step_block import compares_methods
+from measurand.compile.spark import for_spark, spark_text
 from measurand.compile.tree import sql, to_text
 from measurand.compile.views import compile_view
 from measurand.errors import UsageError
@@ -54,6 +55,7 @@ def summary_sql(
     columns: Sequence[str] | None,
     cluster: str | None,
     confidence: float,
+    dialect: str = "duckdb",
 ) -> str:
     names = [
         name for schema in schemas for name in _columns_of(schema, [] if columns is None else list(columns))
@@ -74,5 +76,17 @@ def summary_sql(
     }
     grouping = Grouping(keys=tuple(dict.fromkeys(by)), cluster=cluster)
     source = select_source(table, grouping, inputs_of(measures, table, lenient))
-    plan = Plan(source, grouping, measures, confidence=level(confidence), describes_columns=True)
-    return to_text(hoisted(compile_view(plan, "summary").query), pretty=True)
+    plan = Plan(
+        source,
+        grouping,
+        measures,
+        confidence=level(confidence),
+        describes_columns=True,
+        portable=dialect == "spark",
+    )
+    query = compile_view(plan, "summary").query
+    if dialect == "spark":
+        return spark_text(for_spark(query), pretty=True)
+    if dialect != "duckdb":
+        raise UsageError(f"There is no dialect {dialect!r}. Give duckdb or spark.")
+    return to_text(hoisted(query), pretty=True)

@@ -19,6 +19,7 @@ from measurand.compile.lower import as_number, guarded, row_value
 from measurand.compile.plan import Measure
 from measurand.compile.population import Population
 from measurand.compile.tree import Node, cte, ctes_in, named, own, sql
+from measurand.errors import UsageError
 from measurand.schema.formula import parse_formula
 
 # Below this, the quick forms' longer SQL costs more in planning than it saves.
@@ -103,8 +104,13 @@ def step_block(name: str, measures: Sequence[Measure], population: Population) -
     columns = step["estimates"].this.named_selects
     outputs = [_output(measure, columns, normal_mcse=population.plan.normal_mcse) for measure in measures]
     weighted = "weight" in step["influences"].this.named_selects and population.can_count(first.reads)
-    quick = not weighted and population.plan.rows >= QUICK_FROM_ROWS
-    step = _step(step_name(first), quick=quick, one_group=not population.group_keys)
+    if population.plan.portable and any(each.find(exp.Rank) for each in step.values()):
+        raise UsageError(
+            f"Spark cannot compute {first.name}, which ranks within a moving frame. Use --engine duckdb."
+        )
+    if not population.plan.portable:
+        quick = not weighted and population.plan.rows >= QUICK_FROM_ROWS
+        step = _step(step_name(first), quick=quick, one_group=not population.group_keys)
     inputs: list[Node] = [
         named(row_value(parse_formula(text, on_rows=True)), own(role))
         for role, text in first.field.step_inputs.items()

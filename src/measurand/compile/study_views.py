@@ -21,7 +21,7 @@ from measurand.compile.tree import (
     union_all,
     with_ctes,
 )
-from measurand.compile.views import COLUMNS, _key_names
+from measurand.compile.views import COLUMNS, key_names
 from measurand.schema.metric import Schema
 
 _CALIBRATION = {
@@ -56,7 +56,7 @@ def _view(
     order: Sequence[str] = (),
 ) -> View:
     """The last of `ctes`, with the keys under their own names."""
-    labels, last = _key_names(list(keys), list(columns)), ctes[-1].alias
+    labels, last = key_names(list(keys), list(columns)), ctes[-1].alias
     query = sql(
         "SELECT :keys, :columns FROM :rows ORDER BY :order",
         keys=[exp.Alias(this=keys[key].copy(), alias=identifier(label)) for key, label in labels.items()],

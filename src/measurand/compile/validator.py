@@ -1,20 +1,24 @@
 """Declarations as Pandera schemas, and their failures as problems that a person can fix."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-import pandera.polars as pa
 import polars as pl
-from pandera.config import ValidationDepth, config_context
-from pandera.errors import SchemaErrors
 from sqlglot import exp
 
 from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem
+from measurand.imports import pandera_polars
 from measurand.schema.field import Field
 from measurand.schema.formula import averaged, parse_formula
 from measurand.schema.metric import Schema
+
+if TYPE_CHECKING:
+    import pandera.polars as pa
 
 LARGEST_WHOLE = 2**53
 
@@ -67,7 +71,7 @@ def _checks(
         kept = [rule.holds(pl.selectors.by_name(name).as_expr()).fill_null(True) for name in select(data)]
         return data.lazyframe.select(pl.all_horizontal(kept)) if kept else True
 
-    return [pa.Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10) for rule in rules]
+    return [pandera_polars().Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10) for rule in rules]
 
 
 def _field_checks(
@@ -77,7 +81,7 @@ def _field_checks(
         types = data.lazyframe.collect_schema()
         return all(_is_number(types[name]) for name in select(data))
 
-    typed = [] if field.may_be_text else [pa.Check(holds_numbers, name=f"{subject}must hold numbers")]
+    typed = [] if field.may_be_text else [pandera_polars().Check(holds_numbers, name=f"{subject}must hold numbers")]
     return typed + _checks(field_rules(field), select, subject)
 
 
@@ -110,7 +114,7 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
     columns, checks = {}, []
     for schema in schemas:
         if check_shape:
-            checks.append(pa.Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}"))
+            checks.append(pandera_polars().Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}"))
         for name in _averaged_as_binary(schema):
             checks += _checks(_BINARY_RULES, partial(_if_present, name), f"{name} ")
         vectors = {} if schema.fields else {schema.column(""): schema.fallback}
@@ -118,7 +122,7 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
             column = schema.column(name)
             vectors[f"{column}__"] = field
             if not field.dimension:
-                columns[column] = pa.Column(
+                columns[column] = pandera_polars().Column(
                     checks=_field_checks(field, _own_column),
                     nullable=True,
                     required=False,  # It may come as a vector.
@@ -127,7 +131,8 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
                 )
         for prefix, field in vectors.items():
             checks += _field_checks(field, partial(_under, schema, prefix), f"{prefix}* ")
-    return pa.DataFrameSchema(columns, checks=checks, name=", ".join(schema.name for schema in schemas))
+    validator: pa.DataFrameSchema = pandera_polars().DataFrameSchema(columns, checks=checks, name=", ".join(schema.name for schema in schemas))
+    return validator
 
 
 def describe(schema: pa.DataFrameSchema) -> str:
@@ -159,6 +164,9 @@ class Validator:
             self._rules.setdefault(name, []).extend(_BINARY_RULES)
 
     def problems(self, frame: pl.DataFrame, place: Callable[[int, str], str]) -> list[Problem]:
+        from pandera.config import ValidationDepth, config_context
+        from pandera.errors import SchemaErrors
+
         try:
             # Pandera's environment variables could otherwise switch validation off.
             with config_context(validation_enabled=True, validation_depth=ValidationDepth.SCHEMA_AND_DATA):

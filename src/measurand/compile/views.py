@@ -36,6 +36,8 @@ VIEWS = {
     "folds": _Kind("The mean of the folds' estimates.", finish.estimates, "a fold column or path key"),
 }
 
+# A later test set under the same split name must not change an earlier one's adjusted p-values.
+TEST_KEYS = ("test_id", "measurand_test_id")
 _ORDER = ("slice", "target", "position")
 
 COLUMNS = {
@@ -92,7 +94,7 @@ def check_view(plan: Plan, name: str) -> None:
         raise UsageError(f"{why} This run has: {', '.join(view_names(plan))}.")
 
 
-def _key_names(keys: list[str], result_columns: list[str]) -> dict[str, str]:
+def key_names(keys: list[str], result_columns: list[str]) -> dict[str, str]:
     taken = set(result_columns)
     names = {}
     for key in keys:
@@ -140,10 +142,10 @@ def compile_view(plan: Plan, name: str) -> View:
             plan, draws, key_columns, [*(k.name for k in key_columns), *_ORDER, *columns]
         )
     if name in ("gaps", "comparison"):
-        split = [key_column(plan.grouping.split)] if plan.grouping.split else []
+        split = [key_column(key) for key in population.keys if key in (plan.grouping.split, *TEST_KEYS)]
         ctes += ctes_in("stages/adjust", rows=own(ctes[-1].alias), split=split)
         columns.insert(columns.index("p_value") + 1, "p_adjusted")
-    keys = _key_names(population.keys, columns)
+    keys = key_names(population.keys, columns)
     last = ctes[-1].alias
     query = sql(
         "SELECT :keys, :columns FROM :rows ORDER BY :order",

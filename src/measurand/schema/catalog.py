@@ -48,19 +48,22 @@ def family(name: str) -> Family:
     )
 
 
-def built_in(name: str) -> Schema:
-    """The metric called `rmse` or, where several families have one, `regression/rmse`."""
+def built_ins(name: str) -> dict[str, Schema]:
+    """The metrics called `rmse`, or the one called `regression/rmse`, by their full names."""
     folder, _, metric = name.rpartition("/")
     families = [family(each) for each in family_names()]
-    found = {f.homes[metric] for f in families if metric in f.homes and folder in ("", f.name)}
-    if len(found) > 1:
-        raise SchemaError(f"Several families have {name!r}. Name one of: {', '.join(sorted(found))}.")
+    found = sorted({f.homes[metric] for f in families if metric in f.homes and folder in ("", f.name)})
     if not found:
         known = sorted({each for f in families for each in f.homes})
-        raise SchemaError(
-            f"There is no file, folder or built-in metric {name!r}. {choices(metric, known, 99)}"
-        )
-    return _read_metric(found.pop())
+        raise SchemaError(f"There is no file, folder or built-in metric {name!r}. {choices(metric, known, 99)}")
+    return {home: _read_metric(home) for home in found}
+
+
+def built_in(name: str) -> Schema:
+    found = built_ins(name)
+    if len(found) > 1:
+        raise SchemaError(f"Several families have {name!r}. Name one of: {', '.join(found)}.")
+    return next(iter(found.values()))
 
 
 def listing(only: str | None = None) -> list[dict[str, object]]:

@@ -158,9 +158,10 @@ class Schema(pydantic.BaseModel):
         columns: Sequence[str] | None = None,
         cluster: str | None = None,
         confidence: float = 0.95,
+        dialect: str = "duckdb",
     ) -> str:
         """A SELECT that summarises `table`. `columns` supplies the elements of vector fields."""
         from measurand.compile.standalone import summary_sql
 
         keys = [by] if isinstance(by, str) else by
-        return summary_sql([self], table, by=keys, columns=columns, cluster=cluster, confidence=confidence)
+        return summary_sql([self], table, by=keys, columns=columns, cluster=cluster, confidence=confidence, dialect=dialect)

@@ -92,13 +92,6 @@ class Database:
                 yield session
                 if not read_only:
                     session.rows("COMMIT")
-            except (KeyboardInterrupt, RuntimeError) as failure:
-                connection.interrupt()  # Or closing it would wait for the statement to finish.
-                if "interrupted" in str(failure):
-                    raise KeyboardInterrupt from None
-                raise
-            except duckdb.InterruptException:
-                raise KeyboardInterrupt from None
             except duckdb.OutOfMemoryException:
                 raise StoreError(
                     f"The work on {self.name} ran out of memory, or of disk in {tempfile.gettempdir()}. "

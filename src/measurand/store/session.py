@@ -1,8 +1,9 @@
 """An open connection, which speaks SQLGlot trees and Polars frames."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import polars as pl
@@ -15,6 +16,9 @@ from measurand.store.memory import Allowance
 _AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "VARIANT", "GEOMETRY")
 # DuckDB runs a PIVOT as several statements.
 _READING = ("SELECT", "MULTI", "EXPLAIN", "PRAGMA", "CALL")
+_POLL_SECONDS = 0.05
+
+Result = TypeVar("Result")
 
 
 class _Stream:
@@ -37,7 +41,20 @@ class Session:
         self._connection = connection
 
     def rows(self, statement: str | Node, parameters: Sequence[object] = ()) -> list[tuple[Any, ...]]:
-        return self._connection.execute(_text(statement), parameters).fetchall()
+        return self._interruptibly(lambda: self._connection.execute(_text(statement), parameters).fetchall())
+
+    def _interruptibly(self, work: Callable[[], Result]) -> Result:
+        """DuckDB may not notice Ctrl-C for as long as it is busy, so this thread stays free to tell it."""
+        with ThreadPoolExecutor(1) as worker:
+            running = worker.submit(work)
+            try:
+                while not wait([running], _POLL_SECONDS).done:
+                    pass
+            finally:
+                while not running.done():
+                    self._connection.interrupt()
+                    wait([running], _POLL_SECONDS)
+        return running.result()
 
     def value(self, statement: str | Node, parameters: Sequence[object] = ()) -> Any:
         return self.rows(statement, parameters)[0][0]
@@ -57,7 +74,7 @@ class Session:
                 f"CAST({n} AS VARCHAR) AS {n}" if cast else n for n, cast in zip(names, awkward, strict=True)
             )
             relation = relation.project(", ".join(casts))
-        return pl.DataFrame(relation)
+        return self._interruptibly(lambda: pl.DataFrame(relation))
 
     def _require_one_reading(self, query: str) -> None:
         """Of several statements DuckDB would show only the last, and one could end the read-only transaction."""

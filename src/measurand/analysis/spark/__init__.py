@@ -1,0 +1,1 @@
+"""`summarize`, `performance` and `evaluate` on Spark."""

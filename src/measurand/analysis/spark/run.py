@@ -1,0 +1,110 @@
+"""A run whose rows stay on Spark."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+import polars as pl
+
+from measurand.analysis.base import Analysis
+from measurand.analysis.identity import check_ids, check_reference
+from measurand.analysis.run import Run
+from measurand.analysis.spark.rows import checked_here, checked_on_executors, is_spark_frame, parquet_frame
+from measurand.compile.spark import for_spark, spark_text
+from measurand.compile.tree import identifier
+from measurand.compile.views import check_view
+from measurand.errors import InputError, UsageError, warn
+from measurand.options import flag
+from measurand.read import Inputs
+from measurand.store.catalog import Record
+from measurand.store.database import Database
+from measurand.store.session import Session
+from measurand.store.spark import SparkRows, spark_errors, spark_session
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_NOT_ON_SPARK = ("db", "threads", "memory_limit", "resample", "out_dir", "holdout_test", "overwrite_test")
+# These need our own reader, which runs on one machine.
+_NOT_WHEN_SPARK_READS = ("path_keys", "dataset", "splits", "sheet")
+
+
+class SparkRun(Run):
+    @property
+    def _on_spark(self) -> SparkRows:
+        return cast(SparkRows, self._database)
+
+    def spark_view(self, name: str | None = None) -> "DataFrame":
+        """A view as a Spark DataFrame."""
+        with spark_errors():
+            return self._on_spark.evaluated(self._view(name).query)
+
+    def sql(self, view: str | None = None) -> str:
+        return spark_text(for_spark(self._view(view).query), pretty=True)
+
+    def rows(self) -> Any:
+        """The validated rows, as a Spark DataFrame."""
+        return self._on_spark.frame_of_rows
+
+    def save_views(self, *, temporary: bool = True) -> list[str]:
+        """Make `<name>_rows` and the views in Spark's catalog, and return their names.
+
+        Unless `temporary`, the rows are written to a table of the current database. Nothing is replaced.
+        """
+        spark, rows = self._on_spark.spark, self._record.rows
+        names = [rows, *(f"{self.name}_{view}" for view in self.views)]
+        with spark_errors():
+            if taken := [name for name in names if spark.catalog.tableExists(name)]:
+                raise UsageError(f"Spark already has {taken[0]!r}. Drop it, or give the run another name.")
+            if temporary:
+                self.rows().createTempView(rows)
+            else:
+                self.rows().write.saveAsTable(rows)
+            for name, view in zip(names[1:], self.views, strict=True):
+                kind = "TEMPORARY VIEW" if temporary else "VIEW"
+                spark.sql(f"CREATE {kind} {spark_text(identifier(name))} AS {self.sql(view)}")
+        return names
+
+    def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
+        raise UsageError("On Spark, call save_views() and query them with spark.sql.")
+
+
+def _refuse(analysis: Analysis[Any], names: Sequence[str], remedy: str) -> None:
+    for name in names:
+        if getattr(analysis.options, name, None) not in (None, False):
+            raise UsageError(f"{flag(name)} does not work here on Spark. {remedy}")
+
+
+def spark_run(
+    asked: Analysis[Any], data: object, name: str, opened: Callable[[], AbstractContextManager[Inputs]]
+) -> SparkRun:
+    """`opened` reads `data` on this machine, for what Spark does not read itself."""
+    _refuse(asked, _NOT_ON_SPARK, "Drop it, or use --engine duckdb.")
+    given = cast("DataFrame", data) if is_spark_frame(data) else None
+    spark = spark_session() if given is None else given.sparkSession
+    with spark_errors():
+        frame = parquet_frame(spark, data) if given is None else given
+        if frame is None:
+            with opened() as inputs:
+                analysis, rows, renamed = checked_here(asked, inputs, spark)
+        else:
+            _refuse(asked, _NOT_WHEN_SPARK_READS, "Add those columns in Spark, and pass the DataFrame.")
+            analysis, rows, renamed = checked_on_executors(asked, frame)
+        record = Record(name, asked.command, {}, [], renamed=renamed)
+        on_spark = SparkRows(rows, record.rows)
+        session = cast(Session, on_spark)
+        table = record.table(session)
+        if not table.rows:
+            raise InputError("The Spark frame has no rows. Check the step that made it.")
+        check_ids(analysis, session, table, None, may_repeat=bool(asked.cluster))
+        plan = replace(analysis.plan(table, session), portable=True)
+        if analysis.options.view:
+            check_view(plan, analysis.options.view)
+        for caution in plan.cautions:
+            warn(caution)
+        check_reference(analysis, session, table)
+        analysis.check(session, table)
+    run = SparkRun(cast(Database, on_spark), analysis, record, plan)
+    run.layout()  # Compiling now refuses what Spark cannot compute.
+    return run

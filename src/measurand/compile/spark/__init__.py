@@ -1,0 +1,20 @@
+"""The same trees in Spark's dialect."""
+
+from measurand.compile.hoist import hoisted
+from measurand.compile.spark.broadcast import hint_broadcasts
+from measurand.compile.spark.functions import respell
+from measurand.compile.spark.windows import split_windows
+from measurand.compile.tree import Node
+
+
+def for_spark(query: Node) -> Node:
+    """A copy of `query` that means on Spark what it means on DuckDB, and never gathers a group's rows."""
+    tree = hoisted(query, inline=True).copy()
+    split_windows(tree)
+    hint_broadcasts(tree)
+    return respell(tree)
+
+
+def spark_text(tree: Node, *, pretty: bool = False) -> str:
+    # Spark would fill in ${name} from its settings, even inside a string.
+    return tree.sql("spark", pretty=pretty, comments=False, max_text_width=100).replace("${", r"\u0024{")
