@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from measurand import __version__
-from measurand.cli import loading, schemas, stores, studies
+from measurand.cli import loading, reports, schemas, stores, studies
 from measurand.errors import MeasurandError, MeasurandWarning, UsageError
 from measurand.output.text import plain_text
 
@@ -61,5 +61,11 @@ def run() -> None:
     main()
 
 
-for _command in (*loading.COMMANDS, *studies.COMMANDS, *schemas.COMMANDS, *stores.COMMANDS):
+for _command in (
+    *loading.COMMANDS,
+    *studies.COMMANDS,
+    *schemas.COMMANDS,
+    *stores.COMMANDS,
+    *reports.COMMANDS,
+):
     main.add_command(_command)

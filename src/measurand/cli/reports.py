@@ -1,0 +1,75 @@
+"""Commands that draw a store's runs."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from measurand import report as reporting
+from measurand.cli.flags import flags, once
+from measurand.cli.stores import store_argument
+from measurand.errors import UsageError
+from measurand.options import Options
+
+_limits = flags(Options, ("threads", "memory_limit"))
+
+
+def _output(about: str) -> Any:
+    return click.option(
+        "--output", "-o", metavar="FILE", required=True, multiple=True, callback=once, help=about
+    )
+
+
+@click.command()
+@store_argument
+@click.argument("name", required=False)
+@_output("The HTML file to write.")
+@_limits
+def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
+    """Write an HTML report on one run, or on all.
+
+    The file has the findings in words, charts, tables and their SQL, and needs no network.
+
+    \b
+    Example:
+      measurand report study.duckdb trial -o trial.html
+    """
+    from measurand.analysis.runs import Store
+
+    store = Store(db, **limits)
+    reporting.write_report(store if name is None else store.run(name), output)
+
+
+@click.command(epilog=f"KIND is one of: {', '.join(reporting.KINDS)}.")
+@store_argument
+@click.argument("name")
+@click.argument("kind")
+@_output("The file to write: .svg, .png or .pdf.")
+@click.option("--metric", metavar="A,B", multiple=True, help="Draw only these metrics.")
+@click.option("--where", metavar="KEY=VALUE", multiple=True, help="Draw only these cells. Repeatable.")
+@_limits
+def plot(
+    db: Path,
+    name: str,
+    kind: str,
+    output: str,
+    metric: tuple[str, ...],
+    where: tuple[str, ...],
+    **limits: Any,
+) -> None:
+    """Write one chart of a run.
+
+    \b
+    Example:
+      measurand plot study.duckdb trial lollipop --metric bias,coverage -o trial.svg
+    """
+    from measurand.analysis.runs import Store
+
+    cells = dict(each.split("=", 1) for each in where if "=" in each)
+    if len(cells) < len(where):
+        raise UsageError("--where takes KEY=VALUE, once for each key, as in --where n=30.")
+    run = Store(db, **limits).run(name)
+    reporting.write_plot(run, kind, output, metric=",".join(metric) if metric else (), where=cells)
+
+
+COMMANDS = (report, plot)

@@ -1,0 +1,72 @@
+"""Reports and charts. Importing this package loads no heavy library, because `--help` reads `KINDS`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from measurand import output
+from measurand.errors import MeasurandError, UsageError
+from measurand.report.kinds import KINDS
+
+if TYPE_CHECKING:
+    import altair as alt
+
+    from measurand.analysis.run import Run
+    from measurand.analysis.runs import Store
+
+__all__ = ["KINDS", "plot", "write_plot", "write_report"]
+
+PICTURE_FORMATS = ("svg", "png", "pdf")
+PNG_SCALE = 2
+
+
+def _require_extra() -> None:
+    if not all(map(find_spec, ("altair", "jinja2", "vl_convert"))):
+        raise MeasurandError("Reports and charts need Altair, vl-convert and Jinja: pip install '.[report]'")
+
+
+def _target(path: str | os.PathLike[str], formats: Sequence[str], source: Run | Store) -> Path:
+    target = Path(path).expanduser()
+    output.refuse_overwriting(target, [source._database.path])
+    if target.suffix[1:].lower() not in formats:
+        endings = " or ".join(f".{each}" for each in formats)
+        raise UsageError(f"Cannot write {str(target)!r}. Give a name that ends in {endings}.")
+    return target
+
+
+def plot(
+    run: Run, kind: str, *, metric: str | Sequence[str] = (), where: Mapping[str, object] | None = None
+) -> alt.ConcatChart:
+    """One of `KINDS` as an Altair chart. `metric` chooses its metrics, and `where` the values of its keys."""
+    _require_extra()
+    from measurand.report.charts import chart
+
+    return chart(run, kind, metric, where or {})
+
+
+def write_plot(
+    run: Run,
+    kind: str,
+    path: str | os.PathLike[str],
+    *,
+    metric: str | Sequence[str] = (),
+    where: Mapping[str, object] | None = None,
+) -> None:
+    """Write `plot`'s chart as SVG, PNG or PDF, by the file's extension."""
+    target = _target(path, PICTURE_FORMATS, run)
+    chart, format = plot(run, kind, metric=metric, where=where), target.suffix[1:].lower()
+    with output.atomic_write(target) as draft:
+        chart.save(draft, format=format, scale_factor=PNG_SCALE if format == "png" else 1)  # type: ignore[arg-type]
+
+
+def write_report(source: Run | Store, path: str | os.PathLike[str]) -> None:
+    """Write one self-contained HTML file about a run, or about every run of a store."""
+    _require_extra()
+    from measurand.report.page import page
+
+    with output.atomic_write(_target(path, ("html", "htm"), source)) as draft:
+        draft.write_text(page(source), encoding="utf-8")

@@ -1,0 +1,76 @@
+"""What a chart is asked for, and what it gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import polars as pl
+
+from measurand.declared import choices
+from measurand.errors import UsageError
+from measurand.read import canonical_label
+from measurand.report.subject import Results, Subject, labels
+
+T = TypeVar("T")
+MOST_METHODS = 10  # As many as colours can tell apart.
+# A study's report leads with these, where it has them.
+_LEADING = ("bias", "coverage", "rmse", "empirical_se", "relative_error", "power")
+
+
+@dataclass
+class Figure:
+    """A report lets the panels wrap; a single chart has `columns` of them. `omissions` say what is not drawn."""
+
+    caption: str
+    sql: str = ""
+    columns: int = 3
+    panels: list[Any] = field(default_factory=list)
+    omissions: list[str] = field(default_factory=list)
+
+    def limit(self, items: Sequence[T], most: int, noun: str, which: str = "the first") -> list[T]:
+        if (
+            len(items) > most
+            and (note := f"Of {len(items):,} {noun}, {which} {most} are drawn.") not in self.omissions
+        ):
+            self.omissions.append(note)
+        return list(items[:most])
+
+    def limit_methods(self, results: Results) -> Results:
+        if not results.method:
+            return results
+        names = labels(results.frame, results.method)
+        kept = self.limit(list(dict.fromkeys(names)), MOST_METHODS, "methods")
+        return results.having(pl.Series(names, dtype=pl.String).is_in(kept))
+
+
+@dataclass(frozen=True)
+class Request:
+    subject: Subject
+    most_panels: int
+    metrics: Sequence[str] = ()
+    where: Mapping[str, object] = field(default_factory=dict)
+
+    def chosen(self, results: Results) -> Results:
+        """The rows that `where` asks for."""
+        keys = [*results.keys.values(), *(["subgroup", "level"] if results.has_levels else [])]
+        for key, value in self.where.items():
+            if key not in keys:
+                raise UsageError(f"--where: this chart has no key {key!r}. {choices(key, keys)}")
+            present, wanted = labels(results.frame, key), "(missing)" if value is None else str(value)
+            matches = [text == wanted for text in present]
+            if not any(matches):
+                matches = [canonical_label(text) == canonical_label(wanted) for text in present]
+            if not any(matches):
+                raise UsageError(
+                    f"--where: no row has {key} = {wanted!r}. {choices(wanted, dict.fromkeys(present))}"
+                )
+            results = results.having(pl.Series(matches))
+        return results
+
+    def metrics_of(self, results: Results) -> list[str]:
+        for name in self.metrics:
+            if name not in results.metrics:
+                raise UsageError(f"This chart has no metric {name!r}. {choices(name, results.metrics)}")
+        defined = results.having(pl.col("estimate").is_not_null()).metrics
+        leading = [name for name in _LEADING if name in defined and self.subject.performance]
+        return [name for name in dict.fromkeys(self.metrics or [*leading, *defined]) if name in defined]

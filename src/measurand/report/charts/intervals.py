@@ -1,0 +1,176 @@
+"""Forest and lollipop plots: one line for each estimate and its interval."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import altair as alt
+
+from measurand.report.charts import style
+from measurand.report.charts.figure import Figure, Request
+from measurand.report.subject import Results, Row, labels
+
+MOST_LINES = 24
+MOST_POINTS = 72
+
+
+def _percent(results: Results) -> str:
+    return f"{results.plan.confidence * 100:.10g}%"
+
+
+def _lines(results: Results, figure: Figure) -> tuple[list[Row], list[str]]:
+    """Each row with the label of its line, and the lines to draw."""
+    places = zip(results.places(results.varying(results.method)), results.levels(), strict=True)
+    lines = [", ".join(filter(None, parts)) for parts in places]
+    methods = labels(results.frame, results.method) if results.method else [""] * len(lines)
+    if not any(lines):
+        lines = methods
+    rows = [
+        row | {"line": line, "series": method}
+        for row, line, method in zip(results.frame.to_dicts(), lines, methods, strict=True)
+    ]
+    order = list(dict.fromkeys(lines))
+    ranked, which = rows, "the first"
+    if "p_value" in results.frame.columns:
+        ranked, which = (
+            sorted(rows, key=lambda row: math.inf if row["p_value"] is None else row["p_value"]),
+            "the clearest",
+        )
+    elif results.has_levels:
+        ranked, which = sorted(rows, key=lambda row: -(row["n_used"] or 0)), "the largest"
+    most = MOST_LINES if lines is methods else min(MOST_LINES, MOST_POINTS // len(set(methods)))
+    kept = set(figure.limit(list(dict.fromkeys(row["line"] for row in ranked)), most, "groups", which))
+    return [row for row in rows if row["line"] in kept], [line for line in order if line in kept]
+
+
+def _panel(
+    results: Results, figure: Figure, methods: Sequence[str], mark: float | None, *, stems: bool
+) -> Any:
+    rows, lines = _lines(results, figure)
+    line_names, names = style.shortened(lines), style.shortened(methods)
+    is_tested = "p_adjusted" in results.frame.columns
+    ends = [
+        r[k] for r in rows for k in ("estimate", "lower", "upper") if r[k] is not None and math.isfinite(r[k])
+    ]
+    ends += [] if mark is None else [mark]
+    low, high = min(ends, default=0), max(ends, default=1)
+    margin = (high - low) / 20 or abs(high) / 20 or 1
+    low, high = low - margin, high + margin
+    points = [
+        {
+            "line": line_names[row["line"]],
+            "series": names[row["series"]],
+            "estimate": row["estimate"],
+            "lower": None if row["lower"] is None else max(row["lower"], low),
+            "upper": None if row["upper"] is None else min(row["upper"], high),
+            "is_faint": is_tested
+            and (row["p_adjusted"] is None or row["p_adjusted"] >= 1 - results.plan.confidence),
+        }
+        for row in rows
+    ]
+    present = [short for short in names.values() if short in {point["series"] for point in points}]
+    is_dodged = len(points) > len(lines)
+    colour = style.colour(list(names.values()), results.method, present)
+    if set(lines) <= set(methods):
+        colour = colour.legend(None)
+    y = alt.Y(
+        "line:N",
+        title=None,
+        scale=alt.Scale(domain=list(line_names.values())),
+        axis=alt.Axis(ticks=False, domain=False, labelPadding=6),
+    )
+    place: dict[str, Any] = {"y": y, "color": colour}
+    if is_dodged:
+        place["yOffset"] = alt.YOffset("series:N", scale=alt.Scale(domain=present))
+    metric = results.metrics[0]
+    units = results.field(metric).units
+
+    def x(name: str) -> Any:
+        scale = alt.Scale(domain=[low, high], nice=False, zero=False)
+        return alt.X(f"{name}:Q", scale=scale, title=units and style.brief(units), axis=style.axis(ends))
+
+    def drawn(keep: Callable[[Row], bool]) -> Any:
+        return style.marks(filter(keep, points)).encode(**place)
+
+    layers = [] if mark is None else [style.guide(x=mark).encode(x=x("x"))]
+    defined = drawn(lambda point: point["estimate"] is not None)
+    if stems and mark is not None:
+        layers.append(defined.mark_rule(opacity=0.35).encode(x=x("estimate"), x2=alt.datum(mark)))
+    layers += [
+        drawn(lambda point: point["lower"] is not None)
+        .mark_rule(strokeWidth=2)
+        .encode(x=x("lower"), x2="upper:Q"),
+        defined.mark_circle(size=55, opacity=1).encode(x=x("estimate")),
+        drawn(lambda point: point["is_faint"])
+        .mark_circle(size=22, opacity=1)
+        .encode(x=x("estimate"), color=alt.value("white")),
+        drawn(lambda point: point["estimate"] is None)
+        .mark_text(text="undefined", align="left", fontSize=9, fontStyle="italic")
+        .encode(x=alt.value(4)),
+    ]
+    step = 9 * len(present) + 10 if is_dodged else 20
+    return style.panel(layers, metric, height=step * len(lines))
+
+
+def _figure(request: Request, results: Results, caption: str, *, stems: bool = False) -> Figure:
+    figure = Figure(caption, results.sql, columns=2)
+    results = figure.limit_methods(request.chosen(results))
+    # A method keeps its colour in every chart, also in those that lack the reference.
+    main = request.subject.main
+    own, every = (
+        list(dict.fromkeys(labels(r.frame, r.method))) if r.method else [""] for r in (results, main)
+    )
+    methods = every if set(own) <= set(every) and len(every) <= len(style.COLOURS) else own
+    for metric in figure.limit(request.metrics_of(results), request.most_panels, "metrics"):
+        mark = 0 if "p_value" in results.frame.columns else results.target(metric)
+        figure.panels.append(_panel(results.of(metric), figure, methods, mark, stems=stems))
+    return figure
+
+
+def forest_plot(request: Request) -> Figure:
+    results = request.subject.first("folds", "subgroups") or request.subject.view("summary")
+    what = "The mean across folds" if results.name == "folds" else "Each estimate"
+    return _figure(request, results, f"{what}, with its {_percent(results)} interval.")
+
+
+def lollipop_plot(request: Request) -> Figure | None:
+    results = request.subject.main
+    if request.subject.analysis.command == "evaluate":
+        return None
+    caption = (
+        f"Each measure with its {_percent(results)} Monte Carlo interval. A dashed line marks the target."
+    )
+    return _figure(request, results, caption, stems=True)
+
+
+def _differences(request: Request, results: Results, what: str) -> Figure:
+    caption = (
+        f"{what}, with {_percent(results)} intervals that are not adjusted. "
+        f"A point is solid where the adjusted p is below {1 - results.plan.confidence:.3g}."
+    )
+    return _figure(request, results, caption)
+
+
+def comparison_plot(request: Request) -> Figure | None:
+    results = request.subject.comparison
+    if not results or results.frame.is_empty():
+        return None
+    reference = labels(results.frame, "reference")[0]
+    figure = _differences(request, results, f"Each method minus {reference}, on the rows that they share")
+    figure.panels = [
+        each.properties(title=alt.Title(each.title, subtitle=f"minus {style.brief(reference)}"))
+        for each in figure.panels
+    ]
+    return figure
+
+
+def gaps_plot(request: Request) -> Figure | None:
+    results = request.subject.first("gaps")
+    return results and _differences(request, results, "Each level minus the mean of the other levels")
+
+
+def folds_plot(request: Request) -> Figure | None:
+    results = request.subject.view("summary")
+    if not results.fold:
+        return None
+    return _figure(request, results, f"Each fold alone, with its {_percent(results)} interval.")

@@ -1,0 +1,122 @@
+"""Charts of a simulation's replicates."""
+
+import math
+
+import altair as alt
+import polars as pl
+from sqlglot import exp
+
+from measurand.compile.plan import key_column
+from measurand.compile.tree import column, own, same, sql
+from measurand.report.charts import style
+from measurand.report.charts.figure import Figure, Request
+from measurand.report.charts.rows import Cells
+from measurand.report.subject import labels
+
+ZIP_LINES = 100
+MOST_STEPS = 200
+OUTCOMES = ("covers", "misses")
+
+
+def zip_plot(request: Request) -> Figure | None:
+    subject, plan = request.subject, request.subject.performance
+    # Without a truth there is no coverage, and the source's truth is a mere 0.
+    if not plan or not (
+        getattr(subject.analysis.options, "truth", None) is not None or "coverage" in subject.main.metrics
+    ):
+        return None
+    if not any(name.name in ("in_lower", "in_se") for name in plan.source.find_all(exp.Identifier)):
+        return None
+    figure = Figure(
+        f"Up to {ZIP_LINES} evenly spaced intervals, in the order of how nearly they miss the truth. "
+        "Misses should begin at the dashed nominal level."
+    )
+    cells = Cells(request, figure, subject.main)
+    nominal = getattr(subject.analysis.options, "nominal", None) or 0.95
+    for place, results in cells.panels(
+        "zip", rows=cells.rows(plan.source), keys=cells.keys(), lines=ZIP_LINES
+    ):
+        rows = results.frame["centile", "lower", "upper", "covers"].rows()
+        ends = [end for row in rows for end in row[1:3] if math.isfinite(end)]
+        reach = max(map(abs, ends), default=1)
+        lines = style.marks(
+            {
+                "centile": centile,
+                "lower": max(lower, -reach),
+                "upper": min(upper, reach),
+                "series": OUTCOMES[not covers],
+            }
+            for centile, lower, upper, covers in rows
+        ).mark_rule(strokeWidth=1.4)
+        lines = lines.encode(
+            alt.X("lower:Q", title="interval minus truth", axis=style.axis(ends)),
+            alt.X2("upper:Q"),
+            alt.Y("centile:Q", title="centile", scale=alt.Scale(domain=[0, 100])),
+            style.colour(OUTCOMES),
+        )
+        figure.panels.append(
+            style.panel([lines, style.guide(x=0), style.guide(y=100 * nominal)], place, height=200)
+        )
+    return figure
+
+
+def agreement_plot(request: Request) -> Figure | None:
+    plan, comparison = request.subject.performance, request.subject.comparison
+    if not plan or not plan.grouping.ids or not comparison or comparison.frame.is_empty():
+        return None
+    reference = labels(comparison.frame, "reference")[0]
+    figure = Figure(
+        f"Each replicate's estimate against that of {reference}. Replicates that lie close are drawn as one larger dot."
+    )
+    cells = Cells(request, figure, comparison.overall())
+    method, keys = key_column(str(plan.grouping.method)), cells.keys()
+    points = sql(
+        "SELECT :keys, theirs.in_estimate AS x, ours.in_estimate AS y FROM (:rows) AS ours JOIN "
+        "(SELECT * FROM (:source) AS source WHERE CAST(:method AS VARCHAR) = CAST(:reference AS VARCHAR)) "
+        "AS theirs ON :paired",
+        keys=[column(key.name, "ours") for key in keys],
+        rows=cells.rows(plan.source),
+        source=plan.source,
+        method=method,
+        reference=exp.convert(comparison.frame["reference"][0]),
+        paired=same([*(key for key in keys if key != method), own("id")], "ours", "theirs"),
+    )
+    rivals = list(dict.fromkeys(labels(cells.results.frame, str(comparison.method))))
+    rival = f"estimate of {style.brief(rivals[0])}" if len(rivals) == 1 else "estimate"
+    return cells.scatter(points, keys, f"estimate of {style.brief(reference)}", rival)
+
+
+def ranks_plot(request: Request) -> Figure | None:
+    if not (results := request.subject.first("rank_ecdf")):
+        return None
+    caption = (
+        "The ranks' ECDF minus the diagonal. "
+        "If the truth is drawn from the prior, a correct posterior mostly stays inside the band."
+    )
+    figure, results = Figure(caption, results.sql), request.chosen(results)
+    places = pl.Series(results.places(results.varying()), dtype=pl.String)
+    for place in figure.limit(places.unique(maintain_order=True).to_list(), request.most_panels, "panels"):
+        curve = results.frame.filter(places == place)
+        # Thinning must not hide that the curve left its band.
+        stride = math.ceil(curve.height / MOST_STEPS)
+        curve = curve.filter(
+            (pl.int_range(pl.len()) % stride == 0)
+            | pl.col("outside").is_first_distinct()
+            | (pl.col("z") == 1)
+        )
+        points = curve.select("z", "outside", pl.col("ecdf", "lower", "upper") - pl.col("z"))
+        base = style.marks([dict.fromkeys(points.columns, 0), *points.to_dicts()]).encode(
+            alt.X("z:Q", title="fractional rank")
+        )
+        ecdf = alt.Y("ecdf:Q", title="ECDF minus diagonal")
+        layers = [
+            base.mark_area(color="#dde3ea").encode(
+                alt.Y("lower:Q", title="ECDF minus diagonal"), alt.Y2("upper:Q")
+            ),
+            base.mark_line(color=style.COLOURS[0], strokeWidth=1.5).encode(ecdf),
+            base.transform_filter("datum.outside")
+            .mark_circle(color=style.COLOURS[1], size=12, opacity=1)
+            .encode(ecdf),
+        ]
+        figure.panels.append(style.panel(layers, place, height=150))
+    return figure

@@ -1,0 +1,101 @@
+"""Charts that are drawn from the rows: which cells get a panel, and the thinned data of each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import altair as alt
+import polars as pl
+from sqlglot import exp
+
+from measurand.compile.plan import key_column
+from measurand.compile.tree import Node, Value, all_of, column, own, same, sql, sql_file
+from measurand.report.charts import style
+from measurand.report.charts.figure import Figure, Request
+from measurand.report.subject import Results
+
+SQUARES = 40
+MOST_ORS = 100  # A longer chain nests too deeply.
+# Stands in for the keys of a run that has none.
+_WHOLE = own("whole")
+
+
+class Cells:
+    """`within` are the key columns that share a panel. Other keys' values each get their own."""
+
+    def __init__(self, request: Request, figure: Figure, results: Results, *within: str | None) -> None:
+        self._subject, self.figure = request.subject, figure
+        results = request.chosen(results.of(results.metrics[0]) if results.metrics else results)
+        self.results = figure.limit_methods(results) if results.method in within else results
+        self._panel_keys = self.results.varying(*within)
+        places = self.results.places(self._panel_keys)
+        self._places = figure.limit(list(dict.fromkeys(places)), request.most_panels, "panels")
+        self.results = self.results.having(pl.Series(places, dtype=pl.String).is_in(self._places))
+
+    def keys(self, *without: str | None) -> list[exp.Column]:
+        return [key_column(key) for key, name in self.results.keys.items() if name not in without] or [_WHOLE]
+
+    def rows(self, source: Node, *without: str | None) -> Node:
+        """The rows of these cells, whatever their values of the keys `without`."""
+        keys = {key: name for key, name in self.results.keys.items() if name not in without}
+        cells = self.results.frame[list(keys.values())].unique(maintain_order=True).rows() if keys else [()]
+        conditions = [
+            all_of(
+                sql(
+                    ":key IS NOT DISTINCT FROM :value",
+                    key=key_column(key),
+                    value=exp.convert(v) if isinstance(v, str) else v,
+                )
+                for key, v in zip(keys, cell, strict=True)
+            )
+            for cell in cells
+        ]
+        wanted = (
+            sql("list_bool_or([:conditions])", conditions=conditions)
+            if len(cells) > MOST_ORS
+            else exp.or_(*conditions or [exp.false()])
+        )
+        return sql(
+            "SELECT *, 1 AS whole FROM (:source) AS source WHERE :wanted", source=source, wanted=wanted
+        )
+
+    def panels(self, name: str, **values: Value) -> Iterator[tuple[str, Results]]:
+        """Each panel's heading, and its rows of the query in `sql/charts`."""
+        frame, self.figure.sql = self._subject.query(sql_file(f"charts/{name}", **values))
+        # The keys keep their internal names, which none of the chart's own columns can have.
+        keys = {
+            key: key_column(key).name for key in self.results.keys if key_column(key).name in frame.columns
+        }
+        shown = {self.results.keys[key]: frame[name] for key, name in keys.items()}
+        named = replace(self.results, frame=pl.DataFrame(shown or {"": [0] * frame.height}))
+        places = pl.Series(named.places(self._panel_keys), dtype=pl.String)
+        for place in self._places:
+            if (rows := frame.filter(places == place)).height:
+                yield place, replace(self.results, frame=rows, keys=keys)
+
+    def scatter(self, points: Node, keys: list[exp.Column], x_title: str, y_title: str) -> Figure:
+        """`points` has the keys, x and y."""
+        for place, results in self.panels(
+            "scatter",
+            rows=points,
+            keys=keys,
+            keys_of_points=[column(key.name, "points") for key in keys],
+            same_keys=same(keys, "points", "extent"),
+            squares=SQUARES,
+        ):
+            rows = results.frame["x", "y", "n"]
+            ends = [*rows["x"], *rows["y"]]
+            low, high = min(ends), max(ends)
+            shared: dict[str, Any] = {
+                "scale": alt.Scale(domain=[low, high], zero=False, padding=8),
+                "axis": style.axis(ends),
+            }
+            size = alt.Size(
+                "n:Q", scale=alt.Scale(domain=[1, max(*rows["n"], 6)], range=[12, 70]), legend=None
+            )
+            dots = style.marks(rows.to_dicts()).mark_circle(color=style.COLOURS[0], opacity=0.55)
+            dots = dots.encode(
+                alt.X("x:Q", title=x_title, **shared), alt.Y("y:Q", title=y_title, **shared), size
+            )
+            self.figure.panels.append(style.panel([dots, style.guide(x=low, y=low, x2=high, y2=high)], place))
+        return self.figure

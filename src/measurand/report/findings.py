@@ -1,0 +1,197 @@
+"""What a run shows, in a few sentences that claim no more than its tests do."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from measurand.analysis.attendance import Attendance
+from measurand.analysis.nominal import off_nominal
+from measurand.report import wording
+from measurand.report.methods import CELLS_JUDGED_ALONE, method_findings, significant
+from measurand.report.subject import Results, Subject
+from measurand.report.wording import Finding, at, counted, some
+
+# These move with the share of positives, however good the model is.
+PREVALENT = ("auprc", "f1", "precision", "npv", "accuracy")
+LONGEST_MESSAGE = 200
+STRICTEST_LEVEL = 0.999999
+
+
+def findings(subject: Subject) -> list[Finding]:
+    parts = (_estimates, method_findings, _gaps, _targets, _ranks, _missing)
+    return [finding for part in parts for finding in part(subject)]
+
+
+def _estimates(subject: Subject) -> Iterator[Finding]:
+    """With no methods to compare, the estimates are themselves the news."""
+    main = subject.main
+    places = pl.Series(main.places(main.varying()), dtype=pl.String)
+    if places.n_unique() > CELLS_JUDGED_ALONE or (subject.comparison and main.method in main.varying()):
+        return
+    for place in places.unique(maintain_order=True):
+        rows = main.frame.filter(places == place).drop_nulls("estimate").to_dicts()
+        if said := [f"{row['metric']} is {wording.estimate(row, main.plan.confidence)}" for row in rows]:
+            yield Finding("Results", f"{at(place)}{'; '.join(some(said))}.")
+
+
+def _gaps(subject: Subject) -> Iterator[Finding]:
+    if not (gaps := subject.first("gaps")):
+        return
+    found, tests = significant(gaps), gaps.frame["p_adjusted"].count()
+    if not tests:
+        yield Finding("Subgroups", "No gap between levels could be tested.", is_warning=True)
+    elif found.frame.is_empty():
+        yield Finding(
+            "Subgroups",
+            f"No level differs from the others after adjusting for {counted(tests, 'test')}. "
+            "That does not show them to be alike: the intervals say how large a gap could be.",
+        )
+    else:
+        group = [*gaps.keys.values(), "subgroup", "metric"]
+        sizes = Counter(gaps.frame.drop_nulls("estimate")[group].rows())
+        examples: dict[object, str] = {}
+        rows = zip(found.places(gaps.varying()), found.levels(), found.frame.to_dicts(), strict=True)
+        for place, level, row in rows:
+            key = tuple(row[name] for name in group)
+            is_pair = sizes[key] == 2
+            is_worse = (row["estimate"] > 0) == (gaps.field(row["metric"]).direction == "lower")
+            # The two gaps of two levels are one fact, which is told of the level that does worse.
+            if not is_pair or is_worse or key not in examples:
+                examples[key if is_pair else (key, level)] = (
+                    f"{at(place)}{row['metric']} is {wording.side(row)} for {level} than for the other "
+                    f"{'level' if is_pair else 'levels'}, by {wording.difference(row, gaps.plan.confidence)}."
+                )
+        text = (
+            f"{counted(len(examples), 'gap')} between levels {'remains' if len(examples) == 1 else 'remain'}"
+        )
+        text += f" after adjusting for {counted(tests, 'test')}."
+        if gaps.plan.beside and (moved := [name for name in PREVALENT if name in found.metrics]):
+            text += f" A gap in {' or '.join(moved)} can come from prevalence alone."
+        yield Finding("Subgroups", text, some(list(examples.values())), is_warning=True)
+
+
+def _is_off(subject: Subject, view: Results, metrics: list[str], alpha: float) -> list[bool | None]:
+    """For each row of these metrics, whether it misses its target at the level `alpha`; None if untested."""
+    targets = {metric: view.target(metric) or 0 for metric in metrics}
+    is_aimed = pl.col("metric").is_in(metrics)
+    rows = view.frame.filter(is_aimed)
+    if view.field(metrics[0]).is_proportion:
+        # The exact test of `measurand check`, so that the two agree.
+        faults = off_nominal(Attendance(view.name, view.plan, [], rows), rows, targets, alpha)
+        return [
+            None if low is None else bool(fault) for fault, low in zip(faults, rows["lower"], strict=True)
+        ]
+    widened = Subject(subject.run.regroup(confidence=min(1 - alpha, STRICTEST_LEVEL))).view(view.name)
+    target = pl.col("metric").replace_strict(targets, return_dtype=pl.Float64)
+    rows = widened.overall().frame.filter(is_aimed)
+    return rows.select((pl.col("lower") > target) | (pl.col("upper") < target)).to_series().to_list()
+
+
+def _targets(subject: Subject) -> Iterator[Finding]:
+    """Bonferroni's rule allows for the number of results: over the proportions, and over the rest."""
+    views = [subject.main, *([subject.view("summary")] if subject.main.name == "performance" else [])]
+    on_target = []
+    for are_proportions in (True, False):
+        aimed = [
+            view.having(
+                pl.col("metric").is_in(
+                    [
+                        name
+                        for name in view.metrics
+                        if view.target(name) is not None and view.field(name).is_proportion == are_proportions
+                    ]
+                )
+            )
+            for view in views
+        ]
+        tests = sum(view.frame.height for view in aimed)
+        for view in (view for view in aimed if view.metrics):
+            alpha = (1 - view.plan.confidence) / tests
+            is_off = pl.Series(_is_off(subject, view, view.metrics, alpha), dtype=pl.Boolean)
+            for metric in view.metrics:
+                verdicts = is_off.filter(view.frame["metric"] == metric)
+                if verdicts.any():
+                    yield _off_target(view.of(metric), verdicts)
+                elif verdicts.count():
+                    on_target.append(f"{metric} ({view.target(metric):g})")
+    if on_target:
+        yield Finding("Targets", f"No result is clearly off target in {', '.join(some(on_target))}.")
+
+
+def _off_target(rows: Results, is_off: pl.Series) -> Finding:
+    metric, target = rows.metrics[0], rows.target(rows.metrics[0])
+    worst = rows.frame.filter(is_off).sort(
+        (pl.col("estimate") - target).abs(), descending=True, maintain_order=True
+    )
+    examples = [
+        f"{at(place)}{wording.estimate(row, rows.plan.confidence)}."
+        for place, row in zip(
+            replace(rows, frame=worst).places(rows.varying()), worst.to_dicts(), strict=True
+        )
+    ]
+    text = f"{metric} is off its target of {target:g}"
+    if is_off.count() > 1:
+        text += f" in {worst.height:,} of {is_off.count():,} results, allowing for their number"
+    return Finding("Targets", text + ".", some(examples), is_warning=True)
+
+
+def _ranks(subject: Subject) -> Iterator[Finding]:
+    verdicts = subject.first("calibration")
+    if verdicts and (judged := verdicts.frame["verdict"].count()):
+        failed = verdicts.having(pl.col("verdict") == "fail")
+        yield Finding(
+            "Calibration",
+            f"Ranks leave their band in {failed.frame.height:,} of {counted(judged, 'check')}. "
+            f"Correct posteriors would average {judged * (1 - verdicts.plan.confidence):.2g} by chance.",
+            some(failed.places(verdicts.varying())),
+            is_warning=not failed.frame.is_empty(),
+        )
+
+
+def _lost(view: Results, column: str, text: str) -> Iterator[Finding]:
+    """Rows counted in `column`, by the metric of each cell that counts the most."""
+    if column not in view.frame.columns or not view.frame[column].max():
+        return
+    worst = view.frame.filter(pl.col(column) > 0).sort(column, descending=True, maintain_order=True)
+    keys = list(view.keys.values())
+    worst = worst.filter(pl.Series(replace(view, frame=worst).places(keys)).is_first_distinct())
+    places = replace(view, frame=worst).places(view.varying())
+    examples = [f"{at(place)}{n:,}" for place, n in zip(places, worst[column], strict=True) if place]
+    yield Finding("Missing", f"{text}: {worst[column].sum():,}.", some(examples), is_warning=True)
+
+
+def _missing(subject: Subject) -> Iterator[Finding]:
+    summary = subject.first("performance") or subject.view("summary")
+    # A measure against the reference would count that method's losses again.
+    own = summary.having(pl.col("metric") != "relative_precision")
+    cells = subject.view("summary")
+    found = [
+        *_lost(cells, "n_failed", "Rows that failed, and count only in failure_rate"),
+        *_lost(cells, "n_skipped", "Rows that were skipped"),
+        *_lost(own, "n_missing", "Rows that are absent or lack a value, in the metric that loses most"),
+        *_lost(cells, "n_placeholder", "Placeholder rows, scored as given"),
+    ]
+    if subject.comparison:
+        found += _lost(subject.comparison.overall(), "n_missing", "Rows left out of the paired comparisons")
+    if (errors := subject.first("errors")) and errors.frame.height:
+        kinds = errors.frame.group_by("source", "error_class", maintain_order=True).agg(
+            pl.col("n_tasks").sum(), pl.col("error_message").first()
+        )
+        examples = [
+            f"{source}: {kind} in {counted(n, 'task')}, as in “{(message or '')[:LONGEST_MESSAGE]}”"
+            for source, kind, n, message in kinds.sort("n_tasks", descending=True, maintain_order=True).rows()
+        ]
+        found.append(Finding("Missing", "Errors were raised.", some(examples), is_warning=True))
+    shown = (subject.first("subgroups") or summary).frame
+    if (undefined := shown.filter(pl.col("estimate").is_null())).height:
+        notes = Counter(undefined["note"].drop_nulls()).most_common()
+        text = f"Undefined results: {undefined.height:,} of {shown.height:,}."
+        found.append(
+            Finding("Missing", text, some([f"{note} ({n:,})" for note, n in notes]), is_warning=True)
+        )
+    yield from found or [Finding("Missing", "No row is missing or failed, and every result is defined.")]
+    if rough := sum(map(wording.is_rough, shown[["note"]].iter_rows(named=True))):
+        text = f"Results on so little data that their intervals and tests are rough: {rough:,} of {shown.height:,}."
+        yield Finding("Caution", text)

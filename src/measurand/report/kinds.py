@@ -1,0 +1,37 @@
+"""The kinds of chart, in the order of a report."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Kind:
+    """`module` under `charts` has a function of the kind's name. `needs` completes "It needs ..."."""
+
+    title: str
+    module: str
+    needs: str
+    has_metrics: bool = True
+
+
+_SCORES = "a classification run with scores and more than one true class"
+_FACTORS = "two or more design factors in --by"
+KINDS = {
+    "forest": Kind("Estimates", "intervals", "a defined estimate"),
+    "lollipop": Kind("Performance", "intervals", "a simulation study with a defined estimate"),
+    "comparison": Kind("Differences between methods", "intervals", "--method, --id and a defined difference"),
+    "gaps": Kind("Gaps between subgroups", "intervals", "--subgroup and a defined gap"),
+    "folds": Kind("Folds", "intervals", "a run with folds"),
+    "roc": Kind("ROC curves", "predictions", _SCORES, False),
+    "precision_recall": Kind("Precision and recall", "predictions", _SCORES, False),
+    "calibration": Kind("Calibration", "predictions", "a classification run with probabilities", False),
+    "confusion": Kind(
+        "Confusion matrix", "predictions", "a classification run with predicted classes", False
+    ),
+    "predicted": Kind("Predicted against actual", "predictions", "a regression run", False),
+    "survival": Kind("Survival by predicted risk", "predictions", "a survival run", False),
+    "nested_loop": Kind("Nested-loop plot", "designs", _FACTORS),
+    "heat": Kind("Heat plot", "designs", _FACTORS),
+    "zip": Kind("Zip plot", "replicates", "a simulation study with a truth and intervals", False),
+    "agreement": Kind("Method against method", "replicates", "a study's estimates, --method and --id", False),
+    "ranks": Kind("Calibration of ranks", "replicates", "a run of run_simulation with a rank metric", False),
+}

@@ -1,0 +1,154 @@
+"""What the paired comparisons allow one to say about the methods."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from measurand.output.values import series_text
+from measurand.report import wording
+from measurand.report.subject import Results, Subject, labels
+from measurand.report.wording import Finding, at, counted, some
+
+TOPIC = "Methods"
+# Each cell that is judged alone may take one more comparison of all the rows.
+CELLS_JUDGED_ALONE = 3
+
+
+def significant(results: Results) -> Results:
+    """The rows that differ after adjustment, the clearest first."""
+    found = results.frame.filter(pl.col("p_adjusted") < 1 - results.plan.confidence)
+    return replace(results, frame=found.sort("p_value", maintain_order=True))
+
+
+def _headline(subject: Subject) -> str | None:
+    """The metric to judge by. A small SE or high power is no merit in a biased method."""
+    main = subject.main
+    names = ["rmse", "mse"] if subject.performance else main.metrics
+    return next(
+        (
+            name
+            for name in names
+            if name in main.metrics
+            and name != "failure_rate"
+            and main.field(name).direction in ("higher", "lower")
+        ),
+        None,
+    )
+
+
+def _names(results: Results, column: str) -> list[str]:
+    """A bare number would not read as a name."""
+    return [f"{results.method} {t}" if t[0].isdigit() else t for t in labels(results.frame, column)]
+
+
+def _judge_cell(subject: Subject, cell: Results, comparison: Results, place: str) -> Finding | None:
+    """A method is best only if it beats every other one in a paired test."""
+    method, metric, confidence = str(cell.method), cell.metrics[0], cell.plan.confidence
+    direction = cell.field(metric).direction
+    defined = cell.frame.drop_nulls("estimate")
+    ranked = replace(
+        cell, frame=defined.sort("estimate", descending=direction == "higher", maintain_order=True)
+    )
+    leader = series_text(ranked.frame[method])[0] if defined.height > 1 else None
+    if leader is None:
+        return None
+    # Two methods need no second comparison: theirs only changes sign.
+    is_reference = leader in series_text(comparison.frame["reference"])
+    if not is_reference and subject.main.frame[method].n_unique() > 2:
+        comparison, is_reference = subject.against(leader).view(comparison.name), True
+    pairs = comparison.overall().of(metric)
+    for key in (name for name in cell.keys.values() if name != method):
+        pairs = pairs.having(pairs.frame[key].eq_missing(cell.frame[key][0]))
+    pairs = pairs.having(pl.col("estimate").is_not_null())
+    if pairs.frame.is_empty():
+        return None
+    sign = (1 if direction == "higher" else -1) * (-1 if is_reference else 1)
+    rows = zip(_names(pairs, method if is_reference else "reference"), pairs.frame.to_dicts(), strict=True)
+    rivals = sorted(rows, key=lambda each: sign * each[1]["estimate"])
+    beaten = [
+        sign * row["estimate"] > 0 and row["p_adjusted"] is not None and row["p_adjusted"] < 1 - confidence
+        for _, row in rivals
+    ]
+    name, score = _names(ranked, method)[0], wording.estimate(ranked.frame.row(0, named=True), confidence)
+    if all(beaten) and len(rivals) == cell.frame.height - 1:
+        text = f"{name} is best on {metric}, at {score}."
+    else:
+        text = f"No method is shown to be best on {metric}. The leading estimate is that of {name}, {score}."
+    examples = [
+        f"It does not differ from {rival}."
+        if row["estimate"] == 0 and row["p_adjusted"] is None
+        else f"It {'leads' if sign * row['estimate'] >= 0 else 'trails'} {rival} "
+        f"{'' if row['n_missing'] == 0 else 'on their shared rows '}by {wording.difference(row, confidence)}"
+        f"{'' if is_beaten or sign * row['estimate'] < 0 else ', which may be chance'}."
+        for (rival, row), is_beaten in zip(rivals, beaten, strict=True)
+    ]
+    return Finding(TOPIC, at(place) + text, some(examples))
+
+
+def _tally(pairs: Results) -> Finding:
+    """One metric over many cells."""
+    method, found = str(pairs.method), significant(pairs)
+    names, found_names = _names(pairs, method), pl.Series(_names(found, method), dtype=pl.String)
+    lines = []
+    for name in dict.fromkeys(names):
+        estimates = found.frame.filter(found_names == name)["estimate"]
+        sides = {"lower": -estimates.filter(estimates < 0), "higher": estimates.filter(estimates > 0)}
+        parts = [
+            f"{side} in {len(sizes):,} (by {'up to ' if len(sizes) > 1 else ''}{max(sizes):.2g})"
+            for side, sizes in sides.items()
+            if len(sizes)
+        ]
+        outcome = " and ".join(parts) or "not clearly different in any"
+        lines.append(
+            (-len(estimates), f"Of {counted(names.count(name), 'cell')}, that of {name} is {outcome}.")
+        )
+    text = f"Each method's {pairs.metrics[0]} against that of {_names(pairs, 'reference')[0]}, paired and adjusted:"
+    return Finding(TOPIC, text, some([line for _, line in sorted(lines)]))
+
+
+def _others(pairs: Results, about: str) -> Finding:
+    found, tests = significant(pairs), pairs.frame["p_adjusted"].count()
+    scope = f"{counted(tests, 'paired comparison')} with {_names(pairs, 'reference')[0]}"
+    scope += about
+    if found.frame.is_empty():
+        return Finding(TOPIC, f"Of {scope}, none shows a difference after adjustment.")
+    examples = [
+        f"{at(place)}{name} has {wording.side(row)} {row['metric']}, "
+        f"by {wording.difference(row, pairs.plan.confidence)}."
+        for place, name, row in zip(
+            found.places(pairs.varying(pairs.method)),
+            _names(found, str(pairs.method)),
+            found.frame.to_dicts(),
+            strict=True,
+        )
+    ]
+    verb = "shows" if len(examples) == 1 else "show"
+    return Finding(
+        TOPIC, f"Of {scope}, {len(examples):,} {verb} a difference after adjustment.", some(examples)
+    )
+
+
+def method_findings(subject: Subject) -> Iterator[Finding]:
+    main, comparison = subject.main, subject.comparison
+    if not main.method or main.frame[main.method].n_unique() < 2:
+        return
+    if not comparison or comparison.frame["estimate"].count() == 0:
+        yield Finding(TOPIC, "No method is called best: a comparison needs rows that are paired by --id.")
+        return
+    pairs, metric = comparison.overall(), _headline(subject)
+    if metric:
+        judged = main.of(metric)
+        places = pl.Series(judged.places(main.varying(main.method)))
+        if places.n_unique() > CELLS_JUDGED_ALONE:
+            yield _tally(pairs.of(metric))
+        else:
+            for place in places.unique(maintain_order=True):
+                if finding := _judge_cell(subject, judged.having(places == place), comparison, place):
+                    yield finding
+        pairs = pairs.having(pl.col("metric") != metric)
+    if pairs.frame["p_adjusted"].count():
+        yield _others(pairs, " on other metrics" if metric else "")
+    own = subject.first("comparison") if comparison.name != "comparison" else None
+    if own and own.frame["p_adjusted"].count():
+        yield _others(own.overall(), " on the study's own metrics")

@@ -1,0 +1,156 @@
+"""A run as findings and charts read it: each view is computed once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from measurand.analysis.run import Run
+from measurand.analysis.study import Study
+from measurand.compile.hoist import hoisted
+from measurand.compile.plan import Plan
+from measurand.compile.source import Table
+from measurand.compile.tree import Node, to_text
+from measurand.output.columns import key_column
+from measurand.schema.field import Field
+
+Row = dict[str, Any]
+
+
+def labels(frame: pl.DataFrame, name: str) -> list[str]:
+    """A key's values as tables spell them."""
+    return list(key_column(frame, name).cells)
+
+
+@dataclass(frozen=True)
+class Results:
+    """One view. `keys` maps each of the plan's keys that it has to its column."""
+
+    name: str
+    frame: pl.DataFrame
+    keys: Mapping[str, str]
+    plan: Plan
+    sql: str
+
+    @property
+    def method(self) -> str | None:
+        return self.keys.get(self.plan.grouping.method or "")
+
+    @property
+    def fold(self) -> str | None:
+        return self.keys.get(self.plan.grouping.fold or "")
+
+    @property
+    def split(self) -> str | None:
+        return self.keys.get(self.plan.grouping.split or "")
+
+    @property
+    def has_levels(self) -> bool:
+        return {"subgroup", "level"} <= set(self.frame.columns) - set(self.keys.values())
+
+    @property
+    def metrics(self) -> list[str]:
+        return self.frame["metric"].unique(maintain_order=True).to_list()
+
+    def field(self, metric: str) -> Field:
+        return next(measure.field for measure in self.plan.measures if measure.name == metric)
+
+    def target(self, metric: str) -> float | None:
+        """The value that a metric should have, if it declares one."""
+        field = self.field(metric)
+        return field.nominal or (0 if field.direction == "target" else None)
+
+    def having(self, *conditions: pl.Expr | pl.Series) -> "Results":
+        return replace(self, frame=self.frame.filter(*conditions))
+
+    def of(self, metric: str) -> "Results":
+        return self.having(pl.col("metric") == metric)
+
+    def overall(self) -> "Results":
+        return self.having(pl.col("subgroup") == "overall") if self.has_levels else self
+
+    def varying(self, *without: str | None) -> list[str]:
+        """The key columns that tell rows apart. A test set's hash is one only if a split has several."""
+        names = [name for name in self.keys.values() if self.frame[name].n_unique() > 1]
+        if self.split:
+            sets = [name for key, name in self.keys.items() if key in ("test_id", "measurand_test_id")]
+            splits = self.frame[self.split].n_unique()
+            names = [n for n in names if n not in sets or self.frame[[self.split, n]].n_unique() > splits]
+        return [name for name in names if name not in without]
+
+    def places(self, names: Sequence[str]) -> list[str]:
+        """Each row's values of these keys, as in "n = 30, ancova". Methods go by their names alone."""
+        columns = [
+            [
+                text if name == self.method and not text[0].isdigit() else f"{name} = {text}"
+                for text in labels(self.frame, name)
+            ]
+            for name in names
+        ]
+        return [", ".join(parts) for parts in zip(*columns, strict=True)] or [""] * self.frame.height
+
+    def levels(self) -> list[str]:
+        """Each row's level, as in "size = large"."""
+        if not self.has_levels:
+            return [""] * self.frame.height
+        pairs = zip(labels(self.frame, "subgroup"), labels(self.frame, "level"), strict=True)
+        return [f"{subgroup} = {level}" if level else subgroup for subgroup, level in pairs]
+
+
+class Subject:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.analysis = run._analysis
+        self._views: dict[str, Results] = {}
+        self._regrouped: dict[str, Subject] = {}
+        self._frames: dict[str, pl.DataFrame] = {}
+
+    @cached_property
+    def table(self) -> Table:
+        with self.run._database.reading() as session:
+            return self.run._record.table(session)
+
+    @cached_property
+    def performance(self) -> Plan | None:
+        """The plan whose source has a simulation's estimates."""
+        if isinstance(self.analysis, Study):
+            table = self.table
+            with self.run._database.reading() as session:
+                return self.analysis.performance(table, session)
+        return self.run.plan if self.analysis.command == "performance" else None
+
+    def view(self, name: str) -> Results:
+        if name not in self._views:
+            run, compiled = self.run, self.run._view(name)
+            keys = {key: compiled.case_twins.get(label, label) for key, label in compiled.keys.items()}
+            plan = (name.startswith("performance") and self.performance) or run.plan
+            self._views[name] = Results(name, run.view(name), keys, plan, run.sql(name))
+        return self._views[name]
+
+    def first(self, *names: str) -> Results | None:
+        return next((self.view(name) for name in names if name in self.run.views), None)
+
+    @property
+    def main(self) -> Results:
+        """The overall results that the run is about."""
+        return (self.first("performance", "folds") or self.view("summary")).overall()
+
+    @property
+    def comparison(self) -> Results | None:
+        return self.first("performance_comparison", "comparison")
+
+    def against(self, reference: str) -> "Subject":
+        """The same run with another reference method."""
+        if reference not in self._regrouped:
+            self._regrouped[reference] = Subject(self.run.regroup(reference=reference))
+        return self._regrouped[reference]
+
+    def query(self, query: Node) -> tuple[pl.DataFrame, str]:
+        """The rows, and the SQL that gave them."""
+        text = to_text(hoisted(query), pretty=True)
+        if text not in self._frames:
+            with self.run._database.reading() as session:
+                self._frames[text] = session.frame(text)
+        return self._frames[text], text

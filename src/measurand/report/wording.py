@@ -1,0 +1,68 @@
+"""The phrases that findings are made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from measurand.output import numbers
+from measurand.report.subject import Row
+
+LISTED = 3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`examples` are the rows behind `text`, the most telling first."""
+
+    topic: str
+    text: str
+    examples: Sequence[str] = ()
+    is_warning: bool = False
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def some(items: Sequence[str]) -> list[str]:
+    """
+    >>> some("abcde")
+    ['a', 'b', 'c', 'and 2 more']
+    """
+    return list(items) if len(items) <= LISTED + 1 else [*items[:LISTED], f"and {len(items) - LISTED:,} more"]
+
+
+def at(*places: str) -> str:
+    place = ", ".join(filter(None, places))
+    return f"{place}: " if place else ""
+
+
+def _place(row: Row) -> int | None:
+    return numbers.justified_place(row.get("se", row.get("mcse")), row["lower"], row["upper"])
+
+
+def _limits(row: Row, confidence: float, sign: int = 1) -> str:
+    if row["lower"] is None or row["upper"] is None:
+        return "no interval"
+    low, high = (numbers.to_place(x, _place(row)) for x in sorted([sign * row["lower"], sign * row["upper"]]))
+    return f"{confidence * 100:.10g}% interval {low} to {high}"
+
+
+def estimate(row: Row, confidence: float) -> str:
+    return f"{numbers.to_place(row['estimate'], _place(row))} ({_limits(row, confidence)})"
+
+
+def difference(row: Row, confidence: float) -> str:
+    """The size of a difference; the sentence gives its sign."""
+    sign = -1 if row["estimate"] < 0 else 1
+    size = numbers.to_place(abs(row["estimate"]), _place(row))
+    p = "" if row["p_adjusted"] is None else numbers.p_value(row["p_adjusted"])
+    test = p and f"; adjusted p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
+    return f"{size} ({_limits(row, confidence, sign)}{test}){', on little data' if is_rough(row) else ''}"
+
+
+def is_rough(row: Row) -> bool:
+    return "rough" in (row["note"] or "")
+
+
+def side(row: Row) -> str:
+    return "higher" if row["estimate"] > 0 else "lower"
