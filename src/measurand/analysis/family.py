@@ -17,9 +17,12 @@ class FamilyAnalysis(Analysis[OptionsT]):
     def family(self) -> Family:
         raise NotImplementedError
 
+    def metric_of(self, measure: Measure) -> str:
+        return measure.name.partition("__")[0]
+
     def built_ins(self, plan: Plan) -> list[Schema]:
         own = {schema.name for schema in self.schemas}
-        names = dict.fromkeys(measure.name.partition("__")[0] for measure in plan.measures)
+        names = dict.fromkeys(self.metric_of(measure) for measure in plan.measures)
         used = [self.family.metric(name) for name in names if name in self.family.homes and name not in own]
         return used + super().built_ins(plan)
 

@@ -11,6 +11,7 @@ from measurand.analysis.base import Analysis
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.guard import Guard
 from measurand.analysis.evaluation.leaks import warn_of_leaks
+from measurand.analysis.evaluation.out_dir import OutDir
 from measurand.analysis.evaluation.replaced import ASIDE, Replaced
 from measurand.analysis.evaluation.scored import Scored, scored_in
 from measurand.analysis.evaluation.splits import SPLIT, are_test, in_test, set_key
@@ -66,6 +67,7 @@ class Load:
         )
         settled = self._analysis
         self._guarded = settled if isinstance(settled, Evaluate) and SPLIT in inputs.columns else None
+        self._images = settled.open_images(inputs) if isinstance(settled, Evaluate) else None
         self._seen: Seen | None = None
         self.looked_at: list[Scored] = []
 
@@ -88,6 +90,9 @@ class Load:
             self._analysis.check(session, table)
         if self._guarded and is_changed and set_key(table) and not self._options.holdout_test:
             warn_of_leaks(self._guarded, session, table, self._inputs)
+        if self._images and isinstance(self._analysis, Evaluate) and self._analysis.options.out_dir:
+            fresh = {each.scoring for each in self.looked_at}
+            OutDir(self._analysis, session, table, plan, self._record.name, fresh).record_overlays()
         if self._is_kept and is_changed:
             if joined:
                 catalog.drop_views(session, joined)
@@ -181,9 +186,13 @@ class Load:
         if self._guarded:
             Guard(self._guarded, session, self._record.name).add_key(self._arrived, before)
         check_ids(self._analysis, session, self._arrived, self._locate, may_repeat=self._ids_may_repeat)
+        if self._images:
+            self._images.count(session, self._arrived, before)
 
     def _watched(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
         for batch in batches:
+            if self._images:
+                self._images.watch(batch)
             start = 0
             for part, height in batch.part_rows:
                 rows = batch.frame.slice(start, height)
@@ -209,6 +218,10 @@ class Load:
             guard = Guard(analysis, session, self._record.name)
             guard.admit(arrived, new, held, stored, joins=apart is None)
             self.looked_at = guard.admitted
+            if self._images:
+                self._images.count_admitted(session, arrived)
+                if held and apart is None:  # The test images may have brought more classes.
+                    incoming.align(session, held.name)
 
     def _add_test_results(self, stored: Record) -> bool:
         """With neither --append nor --replace, a run may only gain its first test results or overwrite them."""

@@ -44,6 +44,8 @@ def flags(
             names = [options.flag(field.name), *(["-o"] if field.name == "output" else [])]
             about = field.metadata["about"] + (f" Default: {field.default}." if field.default else "")
             if field.metadata["parse"] is options.switch:
+                if field.name.startswith("save_"):
+                    names = [f"{names[0]}/{options.flag(f'no_{field.name}')}"]
                 add = click.option(*names, is_flag=True, default=None, help=about)
             else:
                 metavar = field.metadata["metavar"]

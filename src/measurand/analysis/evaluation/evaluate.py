@@ -4,13 +4,15 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
 from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
 from measurand.analysis.evaluation.consistency import check_same_truth
 from measurand.analysis.evaluation.continuous import Regression, Survival
+from measurand.analysis.evaluation.dense.listing import with_arrays
+from measurand.analysis.evaluation.dense.tasks import COUNTS, Dense, Detection, Segmentation
 from measurand.analysis.evaluation.holdout import without_test_rows
 from measurand.analysis.evaluation.join import Joined
 from measurand.analysis.evaluation.resampling import resampling_of
@@ -28,12 +30,17 @@ from measurand.schema.catalog import Family
 from measurand.schema.field import Field
 from measurand.store.session import Session
 
+if TYPE_CHECKING:
+    from measurand.analysis.evaluation.dense.images import Images
+
 TASKS: dict[str, type[Task]] = {
     "binary_classification": Binary,
     "multiclass_classification": Multiclass,
     "ordinal_classification": Ordinal,
     "regression": Regression,
     "survival": Survival,
+    "segmentation": Segmentation,
+    "detection": Detection,
 }
 SAMPLE_ID, PLACEHOLDER = "sample_id", "is_placeholder"
 # The calibration study vouches for intervals and tests from this many rows.
@@ -44,6 +51,8 @@ ROLES = ("truth", "prediction", "score", "event", "truth_rank", "prediction_rank
 class Evaluate(FamilyAnalysis[EvaluateOptions]):
     command = "evaluate"
     options_type = EvaluateOptions
+    # Those of a dense task's load, whose pictures --out-dir is to have.
+    images: "Images | None" = None
 
     @cached_property
     def task(self) -> Task:
@@ -67,11 +76,26 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         ]
 
     def roles(self, columns: Sequence[str]) -> list[str]:
-        return list(ROLES)
+        if not isinstance(self.task, Dense):
+            return list(ROLES)
+        # Which classes have counts is not known until the images are read.
+        read = [name for schema in self.schemas for each in schema.fields.values() for name in each.reads]
+        counts = [name for name in read if name.partition("_")[0] in COUNTS and name not in columns]
+        return [*self.task.role_names, *counts]
+
+    def metric_of(self, measure: Measure) -> str:
+        return self.task.declared_name(super().metric_of(measure))
+
+    def open_images(self, inputs: Inputs) -> "Images | None":
+        if isinstance(self.task, Dense):
+            from measurand.analysis.evaluation.dense.images import Images
+
+            self.images = Images(self.task, self.keys, inputs)
+        return self.images
 
     @property
     def truths(self) -> list[str]:
-        return [column for column in (self.options.truth, self.options.event) if column]
+        return self.task.truths
 
     def keys_of(self, table: Table) -> list[str]:
         keys, test_id = self.keys, set_key(table)
@@ -100,7 +124,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
 
     def opened(self, inputs: Inputs, cleanup: ExitStack) -> Inputs:
         options = self.options
-        ids = list(options.id or [SAMPLE_ID])
+        ids, inputs = list(options.id or [SAMPLE_ID]), with_arrays(inputs, options.arrays)
         # The splits come first, as they may bring the fold that the dataset is joined on.
         sources = {"--splits": options.splits, "--dataset": options.dataset}
         flags = [flag for flag, source in sources.items() if source is not None]
@@ -116,7 +140,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
     def settled(self, inputs: Inputs) -> Self:
         options, columns = self.options, inputs.columns
         found = self.task.found(columns)
-        if options.threshold is not None:
+        if options.threshold is not None and not isinstance(self.task, Dense):
             if options.prediction and (options.score or "score" in found):
                 warn(
                     f"--threshold cuts the scores, so the predictions in {options.prediction!r} are not used."
@@ -150,7 +174,10 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         )
         roles = self.task.roles(table, session)
         supplied = {*roles.values, "probability"} - set(roles.lacking)
-        measures = list(self.with_failure_rate(self.chosen_measures(table, supplied, roles.lacking)))
+        chosen = self.chosen_measures(table, supplied, roles.lacking)
+        measures = list(
+            self.with_failure_rate([m for each in chosen for m in self.task.expanded(each, table)])
+        )
         self._check_needs(measures, roles, table)
         totals = {"n_placeholder": PLACEHOLDER} if PLACEHOLDER in table.types else {}
         wanted = {*(name for measure in measures for name in measure.reads), *roles.beside.values()}
@@ -186,6 +213,10 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
                 if name in (*ROLES, *roles.lacking) and name not in roles.values and name not in table.types:
                     remedy = roles.lacking.get(name, f"a column {name!r}")
                     raise UsageError(f"The metric {measure.name!r} needs {remedy}.")
+            if roles.lists & set(measure.reads) and not measure.field.step:
+                raise UsageError(
+                    f"The formula of {measure.name!r} reads a list. Read tp, fp, fn or tp_<class>."
+                )
             if "scores" in measure.reads and "scores" in roles.values and not measure.field.step:
                 raise UsageError(
                     f"The formula of {measure.name!r} reads `scores`, the list of all classes' scores. "
@@ -200,6 +231,10 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
             names = self.family.homes if "all" in asked else optional
             if left_out := [name for name in names if need in self.family.metric(name).needs]:
                 cautions.append(f"Left out {', '.join(left_out)}: these need {roles.lacking[need]}.")
-        if self.options.threshold is not None and "prediction" not in read:
+        if (
+            self.options.threshold is not None
+            and "prediction" not in read
+            and not isinstance(self.task, Dense)
+        ):
             cautions.append("None of these metrics cuts the scores, so --threshold does not change them.")
         return tuple(cautions)

@@ -7,7 +7,7 @@ import polars as pl
 
 from measurand.analysis.evaluation.consistency import SAME_NUMBER
 from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem, ValidationError, warn
-from measurand.read import Batch, Inputs, Kind
+from measurand.read import Batch, Inputs, Kind, Part
 
 
 def comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
@@ -61,6 +61,12 @@ class Joined(Inputs):
 
     def spell_like(self, earlier: Sequence[str]) -> None:
         """The join has fixed its columns; the names that matter are spelled as the options have them."""
+
+    def source_of(self, column: str) -> Part | None:
+        """The joined file that supplies a column. None for one of the predictions' own."""
+        if column in self._added:
+            return self._side.parts[0]
+        return self._main.source_of(column) if isinstance(self._main, Joined) else None
 
     def place(self, row: int, column: str | None = None) -> str:
         place = self._main.place(row, column)

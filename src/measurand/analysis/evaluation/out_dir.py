@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,12 +17,16 @@ from measurand.analysis.evaluation.evaluate import PLACEHOLDER, Evaluate
 from measurand.analysis.evaluation.samples import prediction_table
 from measurand.analysis.evaluation.scored import Scoring, key_text, scored_in
 from measurand.analysis.evaluation.splits import FOLD, SPLIT, is_test, set_key
-from measurand.analysis.evaluation.written import LEDGER, read_json, safe_name
+from measurand.analysis.evaluation.written import LEDGER, make_folder, read_json, safe_name
 from measurand.compile.plan import Plan
 from measurand.compile.source import Table
+from measurand.compile.tree import named, own, sql
 from measurand.compile.views import compile_view
-from measurand.errors import MeasurandError, warn
+from measurand.errors import warn
 from measurand.store.session import Session
+
+if TYPE_CHECKING:
+    from measurand.analysis.evaluation.dense.pictures import Pictures
 
 # What the rows are called where there are no splits.
 UNSPLIT = "all"
@@ -93,6 +97,29 @@ class OutDir:
             for each in scored_in(analysis, session, table)
         }
         self._taken: set[tuple[Path, str]] = set()
+        self._renamings: list[str] = []
+
+    def _pictures(self, cell: Cell) -> "Pictures | None":
+        if not self._analysis.images:
+            return None
+        from measurand.analysis.evaluation.dense.pictures import Pictures
+
+        return Pictures(self._analysis.images, self._session, self._table, cell.keys, cell.folder, cell.name)
+
+    def record_overlays(self) -> None:
+        """While the load can still change its rows: where another OutDir's `write` will put each overlay."""
+        keys = self._plan.grouping.keys
+        query = sql(
+            "SELECT DISTINCT :keys FROM :rows AS stored ORDER BY ALL",
+            keys=[named(self._table.column(key), own(f"key_{i}")) for i, key in enumerate(keys)]
+            or [sql("1")],
+            rows=self._table.node,
+        )
+        for values in self._session.frame(query).rows():
+            if (cell := self._cell(dict(zip(keys, values, strict=False)), [])) and (
+                found := self._pictures(cell)
+            ):
+                found.record()
 
     def write(self) -> None:
         plan = self._plan
@@ -102,6 +129,8 @@ class OutDir:
             for keys, rows in self._view(plan, "subgroups" if subgroups else "summary").items()
             if (cell := self._cell(dict(keys), rows))
         ]
+        for renaming in self._renamings:
+            warn(renaming)
         each_fold_alone = replace(plan, grouping=replace(plan.grouping, fold=None))
         gaps = self._view(each_fold_alone, "gaps") if subgroups else {}
         for cell in cells:
@@ -147,7 +176,9 @@ class OutDir:
             )
             if is_taken:
                 name = f"{split}_{test_id}"
-                warn(f"{folder} has another result called {split!r}, which is kept. This one is {name!r}.")
+                self._renamings.append(
+                    f"{folder} has another result called {split!r}, which is kept. This one is {name!r}."
+                )
             entry["results"].append(place | {"name": name})
         self._taken.add((folder, name))
         if earlier and scoring not in self._fresh:
@@ -157,12 +188,16 @@ class OutDir:
         return str(name)
 
     def _write_cell(self, cell: Cell, gaps: Rows) -> None:
-        try:
-            cell.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as failure:
-            raise MeasurandError(f"Cannot make the folder {cell.folder}: {failure.strerror}.") from None
+        make_folder(cell.folder)
         rows = prediction_table(self._analysis, self._session, self._table, cell.keys)
-        output.write(rows, format="csv", path=cell.folder / f"predictions_{safe_name(cell.name)}.csv")
+        listed = rows
+        if pictures := self._pictures(cell):
+            pictures.write()
+            listed = pictures.table()
+            if self._analysis.options.tune_thresholds:
+                chosen = {"score_threshold_per_class": pictures.thresholds()}
+                write_json(cell.folder / "detection_thresholds.json", chosen)
+        output.write(listed, format="csv", path=cell.folder / f"predictions_{safe_name(cell.name)}.csv")
         overall = [row for row in cell.results if row.get("subgroup", "overall") == "overall"]
         metrics = {row["metric"]: row["estimate"] for row in overall}
         if PLACEHOLDER in self._table.types:

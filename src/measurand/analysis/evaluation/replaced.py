@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
+from measurand.analysis.evaluation.dense.tasks import Dense
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.splits import in_test, set_key
 from measurand.analysis.publish import publish
@@ -18,6 +19,8 @@ ASIDE = "measurand_replaced"
 
 def _recipe(analysis: Evaluate, session: Session, table: Table) -> object:
     """How the metrics read the rows, which follows the columns and the scores' range as well as the options."""
+    if isinstance(analysis.task, Dense):  # Counts mean the same whichever classes have columns.
+        return None
     key = set_key(table)
     plan = analysis.plan(replace(table, types={n: t for n, t in table.types.items() if n != key}), session)
     return to_text(plan.source).replace(to_text(table.node), ""), [measure.name for measure in plan.measures]

@@ -15,6 +15,13 @@ _LEADING = ("sample_id", "true_label", "predicted_label")
 _FOLLOWING = ("raw_score", "predicted_value", "event", "risk_score")
 
 
+def in_cell(table: Table, cell: Mapping[str, object]) -> Node:
+    return all_of(
+        sql(":key IS NOT DISTINCT FROM :value", key=table.column(k), value=exp.convert(v))
+        for k, v in cell.items()
+    )
+
+
 def samples(
     analysis: Evaluate, session: Session, table: Table, cell: Mapping[str, object], more: Sequence[str] = ()
 ) -> pl.DataFrame:
@@ -38,10 +45,7 @@ def samples(
         "SELECT :fields FROM :rows AS stored WHERE :in_cell ORDER BY 1, rowid",
         fields=[named(value, own(name)) for name, value in fields.items()],
         rows=table.node,
-        in_cell=all_of(
-            sql(":key IS NOT DISTINCT FROM :value", key=table.column(k), value=exp.convert(v))
-            for k, v in cell.items()
-        ),
+        in_cell=in_cell(table, cell),
     )
     return session.frame(query).rename({f"more_{index}": name for index, name in enumerate(more)})
 

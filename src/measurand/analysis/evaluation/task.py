@@ -9,7 +9,7 @@ import polars as pl
 
 from measurand.analysis.base import counted_rows
 from measurand.analysis.reading import Reading
-from measurand.compile.plan import input_column
+from measurand.compile.plan import Measure, input_column
 from measurand.compile.source import Table, select_source
 from measurand.compile.tree import Node, sql
 from measurand.compile.validator import Rule, field_rules
@@ -32,6 +32,7 @@ class Roles:
     lacking: dict[str, str] = field(default_factory=dict)
     discrete: set[str] = field(default_factory=set)
     text: set[str] = field(default_factory=set)
+    lists: set[str] = field(default_factory=set)
     beside: dict[str, str] = field(default_factory=dict)
     # Needs that the data, and not the flags, rule out, so that the user should hear of it.
     surprises: set[str] = field(default_factory=set)
@@ -64,6 +65,8 @@ class Task:
 
     soma_names: ClassVar[dict[str, tuple[str, ...]]]
     flags: ClassVar[tuple[str, ...]]
+    # What a formula may read in this task alone.
+    role_names: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, options: EvaluateOptions) -> None:
         self.options = options
@@ -71,9 +74,22 @@ class Task:
 
     def check_flags(self) -> None:
         for name in EvaluateOptions.TASK_FLAGS:
-            if name not in self.flags and getattr(self.options, name) not in (None, ()):
+            if name not in self.flags and getattr(self.options, name) != getattr(EvaluateOptions, name):
                 taken = ", ".join(map(flag, self.flags))
                 raise UsageError(f"{flag(name)} does not apply to {self.options.task}, which takes {taken}.")
+
+    @property
+    def truths(self) -> list[str]:
+        """The stored columns that, with the ids, make a test set what it is."""
+        return [column for column in (self.options.truth, self.options.event) if column]
+
+    def expanded(self, measure: Measure, table: Table) -> list[Measure]:
+        """The results that one declared metric gives."""
+        return [measure]
+
+    def declared_name(self, measure: str) -> str:
+        """The reverse of `expanded`."""
+        return measure
 
     def mentioned(self) -> list[str]:
         named = [getattr(self.options, role) for role in self.soma_names]

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from measurand.analysis.evaluation.scored import Scoring
-from measurand.errors import InputError, UsageError
+from measurand.errors import InputError, MeasurandError, UsageError
 
 LEDGER = "test_results.json"
-_OURS = re.compile(r"predictions_.*\.csv|(metrics|summary|intervals|test_results|subgroup_metrics_.*)\.json")
+_OURS = re.compile(
+    r"predictions_.*\.csv|(metrics|summary|intervals|test_results|detection_thresholds|subgroup_metrics_.*)\.json"
+)
 
 
 def safe_name(name: str) -> str:
@@ -22,6 +24,13 @@ def safe_name(name: str) -> str:
     """
     plain = re.sub(r"[^\w.=+ -]", "_", name)[:50].rstrip(". ")
     return name if plain == name else f"{plain}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as failure:
+        raise MeasurandError(f"Cannot make the folder {folder}: {failure.strerror}.") from None
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -1,0 +1,11 @@
+name: foreground_mean_dice
+description: Mean over images of the mean Dice of each image's true classes but the background.
+needs: [image_foreground_dice]
+fields:
+  value:
+    role: estimate
+    formula: avg(image_foreground_dice)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: no image has a true foreground

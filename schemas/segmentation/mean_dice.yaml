@@ -1,0 +1,11 @@
+name: mean_dice
+description: Mean over images of the mean Dice of each image's true or predicted classes.
+needs: [image_dice, has_class]
+fields:
+  value:
+    role: estimate
+    formula: avg(image_dice) FILTER (WHERE has_class = 1)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: no image has a true or predicted class

@@ -1,0 +1,11 @@
+name: mean_iou
+description: Mean over images of the mean IoU of each image's true or predicted classes.
+needs: [image_iou, has_class]
+fields:
+  value:
+    role: estimate
+    formula: avg(image_iou) FILTER (WHERE has_class = 1)
+    range: [0, 1]
+    direction: higher
+    units: share
+    undefined: no image has a true or predicted class
