@@ -100,7 +100,7 @@ class Canvas:
         return framed
 
     def mask(self, mask: Array, names: Mapping[int, str], title: str) -> Picture:
-        """Only the values in `names` are painted, each with its own colour, stripes and outline."""
+        """Only the values in `names` are painted, each outlined, in its own colour and stripes."""
         shown, pixels = self._fitted(mask), np.array(self._ground)
         padded = np.pad(shown, 2, mode="edge")
         around = (padded[:-4, 2:-2], padded[4:, 2:-2], padded[2:-2, :-4], padded[2:-2, 4:])
@@ -109,13 +109,14 @@ class Canvas:
         for value, name in names.items():
             number = (value - 1) % 255
             colour = COLOURS[number % len(COLOURS)]
-            swatch, solid = np.full((20, 22, 3), 56, np.uint8), edge | _texture(number, *shown.shape)
+            swatch, solid = np.full((20, 22, 3), 56, np.uint8), _texture(number, *shown.shape)
             for target, inside, full in (
                 (pixels, shown == value, solid),
                 (swatch, np.ones((20, 22), bool), _texture(number, 20, 22)),
             ):
                 target[inside] = 0.45 * target[inside] + 0.55 * np.array(colour)
                 target[inside & full] = colour
+            pixels[edge & (shown == value)] = WHITE
             legend.append((swatch, colour, name))
         return self._framed(self._library.fromarray(pixels), title, legend)
 
@@ -151,7 +152,7 @@ class Canvas:
             ("ring", SKY, "truth, found", true[is_found]),
             ("box", YELLOW, "missed", true[~is_found]),
             ("dot", SKY, "hit", found[is_hit]),
-            ("cross", (255, 130, 40), "false alarm", found[~is_hit]),
+            ("cross", WHITE, "false alarm", found[~is_hit]),
         ]
         return self._marked(layers, reach, title)
 
