@@ -1,20 +1,21 @@
 """Commands that draw a store's runs."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from measurand import report as reporting
-from measurand.cli.flags import flags, once
+from measurand.cli.flags import Command, flags, once
 from measurand.cli.stores import store_argument
 from measurand.errors import UsageError
 from measurand.options import Options
 
-_limits = flags(Options, ("threads", "memory_limit"))
+_LIMITS = ("threads", "memory_limit")
 
 
-def _output(about: str) -> Any:
+def _output(about: str) -> Callable[[Command], Command]:
     return click.option(
         "--output", "-o", metavar="FILE", required=True, multiple=True, callback=once, help=about
     )
@@ -24,7 +25,7 @@ def _output(about: str) -> Any:
 @store_argument
 @click.argument("name", required=False)
 @_output("The HTML file to write.")
-@_limits
+@flags(Options, _LIMITS)
 def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
     """Write an HTML report on one run, or on all.
 
@@ -47,7 +48,7 @@ def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
 @_output("The file to write: .svg, .png or .pdf.")
 @click.option("--metric", metavar="A,B", multiple=True, help="Draw only these metrics.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Draw only these cells. Repeatable.")
-@_limits
+@flags(Options, _LIMITS)
 def plot(
     db: Path,
     name: str,

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
 from measurand.analysis.attendance import Attendance
 from measurand.analysis.nominal import off_nominal
+from measurand.analysis.performance import PARAMETER
 from measurand.report import wording
-from measurand.report.methods import CELLS_JUDGED_ALONE, method_findings, significant
+from measurand.report.methods import CELLS_JUDGED_ALONE, is_trusted, method_findings, significant
 from measurand.report.subject import Results, Subject
 from measurand.report.wording import Finding, at, counted, some
 
@@ -40,12 +42,14 @@ def _gaps(subject: Subject) -> Iterator[Finding]:
     if not (gaps := subject.first("gaps")):
         return
     found, tests = significant(gaps), gaps.frame["p_adjusted"].count()
+    trusted = pl.Series([is_trusted(gaps, row) for row in found.frame.to_dicts()], dtype=pl.Boolean)
+    found, doubtful = found.having(trusted), (~trusted).sum()
     if not tests:
         yield Finding("Subgroups", "No gap between levels could be tested.", is_warning=True)
     elif found.frame.is_empty():
         yield Finding(
             "Subgroups",
-            f"No level differs from the others after adjusting for {counted(tests, 'test')}. "
+            f"No level is shown to differ from the others after adjusting for {counted(tests, 'test')}. "
             "That does not show them to be alike: the intervals say how large a gap could be.",
         )
     else:
@@ -70,6 +74,12 @@ def _gaps(subject: Subject) -> Iterator[Finding]:
         if gaps.plan.beside and (moved := [name for name in PREVALENT if name in found.metrics]):
             text += f" A gap in {' or '.join(moved)} can come from prevalence alone."
         yield Finding("Subgroups", text, some(list(examples.values())), is_warning=True)
+    if doubtful:
+        yield Finding(
+            "Subgroups",
+            f"Not counted: {counted(int(doubtful), 'small adjusted p-value')} from too little data to trust. "
+            "Test those levels with --resample permutation.",
+        )
 
 
 def _is_off(subject: Subject, view: Results, metrics: list[str], alpha: float) -> list[bool | None]:
@@ -110,28 +120,35 @@ def _targets(subject: Subject) -> Iterator[Finding]:
         for view in (view for view in aimed if view.metrics):
             alpha = (1 - view.plan.confidence) / tests
             is_off = pl.Series(_is_off(subject, view, view.metrics, alpha), dtype=pl.Boolean)
-            for metric in view.metrics:
-                verdicts = is_off.filter(view.frame["metric"] == metric)
+            # A vector's elements make one finding.
+            stems = pl.Series(
+                [(name.partition("__")[0] + f" {view.target(name):g}") for name in view.frame["metric"]]
+            )
+            for stem in stems.unique(maintain_order=True):
+                verdicts, (name, _, target) = is_off.filter(stems == stem), stem.rpartition(" ")
                 if verdicts.any():
-                    yield _off_target(view.of(metric), verdicts)
+                    yield _off_target(name, view.having(stems == stem), verdicts)
                 elif verdicts.count():
-                    on_target.append(f"{metric} ({view.target(metric):g})")
+                    on_target.append(f"{name} ({target})")
     if on_target:
-        yield Finding("Targets", f"No result is clearly off target in {', '.join(some(on_target))}.")
+        yield Finding(
+            "Targets",
+            f"No result is clearly off target in {', '.join(some(list(dict.fromkeys(on_target))))}.",
+        )
 
 
-def _off_target(rows: Results, is_off: pl.Series) -> Finding:
-    metric, target = rows.metrics[0], rows.target(rows.metrics[0])
+def _off_target(name: str, rows: Results, is_off: pl.Series) -> Finding:
+    target = rows.target(rows.metrics[0])
     worst = rows.frame.filter(is_off).sort(
         (pl.col("estimate") - target).abs(), descending=True, maintain_order=True
     )
     examples = [
-        f"{at(place)}{wording.estimate(row, rows.plan.confidence)}."
+        f"{at(place, '' if row['metric'] == name else row['metric'])}{wording.estimate(row, rows.plan.confidence)}."
         for place, row in zip(
             replace(rows, frame=worst).places(rows.varying()), worst.to_dicts(), strict=True
         )
     ]
-    text = f"{metric} is off its target of {target:g}"
+    text = f"{name} is off its target of {target:g}"
     if is_off.count() > 1:
         text += f" in {worst.height:,} of {is_off.count():,} results, allowing for their number"
     return Finding("Targets", text + ".", some(examples), is_warning=True)
@@ -150,14 +167,15 @@ def _ranks(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _lost(view: Results, column: str, text: str) -> Iterator[Finding]:
+def _lost(view: Results, column: str, text: str, *, is_wide: bool) -> Iterator[Finding]:
     """Rows counted in `column`, by the metric of each cell that counts the most."""
     if column not in view.frame.columns or not view.frame[column].max():
         return
     worst = view.frame.filter(pl.col(column) > 0).sort(column, descending=True, maintain_order=True)
-    keys = list(view.keys.values())
+    # The parameters of a wide table share their rows.
+    keys = [name for key, name in view.keys.items() if key != PARAMETER or not is_wide]
     worst = worst.filter(pl.Series(replace(view, frame=worst).places(keys)).is_first_distinct())
-    places = replace(view, frame=worst).places(view.varying())
+    places = replace(view, frame=worst).places([k for k in keys if k in (*view.varying(), view.method)])
     examples = [f"{at(place)}{n:,}" for place, n in zip(places, worst[column], strict=True) if place]
     yield Finding("Missing", f"{text}: {worst[column].sum():,}.", some(examples), is_warning=True)
 
@@ -167,14 +185,16 @@ def _missing(subject: Subject) -> Iterator[Finding]:
     # A measure against the reference would count that method's losses again.
     own = summary.having(pl.col("metric") != "relative_precision")
     cells = subject.view("summary")
+    is_wide = bool(subject.performance) and not getattr(subject.analysis.options, "parameter", None)
+    lost = partial(_lost, is_wide=is_wide and PARAMETER not in subject.analysis.keys)
     found = [
-        *_lost(cells, "n_failed", "Rows that failed, and count only in failure_rate"),
-        *_lost(cells, "n_skipped", "Rows that were skipped"),
-        *_lost(own, "n_missing", "Rows that are absent or lack a value, in the metric that loses most"),
-        *_lost(cells, "n_placeholder", "Placeholder rows, scored as given"),
+        *lost(cells, "n_failed", "Rows that failed, and count only in failure_rate"),
+        *lost(cells, "n_skipped", "Rows that were skipped"),
+        *lost(own, "n_missing", "Rows that are absent or lack a value, in the metric that loses most"),
+        *lost(cells, "n_placeholder", "Placeholder rows, scored as given"),
     ]
     if subject.comparison:
-        found += _lost(subject.comparison.overall(), "n_missing", "Rows left out of the paired comparisons")
+        found += lost(subject.comparison.overall(), "n_missing", "Rows left out of the paired comparisons")
     if (errors := subject.first("errors")) and errors.frame.height:
         kinds = errors.frame.group_by("source", "error_class", maintain_order=True).agg(
             pl.col("n_tasks").sum(), pl.col("error_message").first()

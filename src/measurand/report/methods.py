@@ -7,7 +7,7 @@ import polars as pl
 
 from measurand.output.values import series_text
 from measurand.report import wording
-from measurand.report.subject import Results, Subject, labels
+from measurand.report.subject import Results, Row, Subject
 from measurand.report.wording import Finding, at, counted, some
 
 TOPIC = "Methods"
@@ -19,6 +19,12 @@ def significant(results: Results) -> Results:
     """The rows that differ after adjustment, the clearest first."""
     found = results.frame.filter(pl.col("p_adjusted") < 1 - results.plan.confidence)
     return replace(results, frame=found.sort("p_value", maintain_order=True))
+
+
+def is_trusted(results: Results, row: Row) -> bool:
+    """Tests on little data reject too often, unless they are permutation tests."""
+    resampling = results.plan.resampling
+    return not wording.is_rough(row) or bool(resampling and resampling.kind == "permutation")
 
 
 def _headline(subject: Subject) -> str | None:
@@ -35,11 +41,6 @@ def _headline(subject: Subject) -> str | None:
         ),
         None,
     )
-
-
-def _names(results: Results, column: str) -> list[str]:
-    """A bare number would not read as a name."""
-    return [f"{results.method} {t}" if t[0].isdigit() else t for t in labels(results.frame, column)]
 
 
 def _judge_cell(subject: Subject, cell: Results, comparison: Results, place: str) -> Finding | None:
@@ -64,14 +65,18 @@ def _judge_cell(subject: Subject, cell: Results, comparison: Results, place: str
     if pairs.frame.is_empty():
         return None
     sign = (1 if direction == "higher" else -1) * (-1 if is_reference else 1)
-    rows = zip(_names(pairs, method if is_reference else "reference"), pairs.frame.to_dicts(), strict=True)
+    rows = zip(pairs.names(method if is_reference else "reference"), pairs.frame.to_dicts(), strict=True)
     rivals = sorted(rows, key=lambda each: sign * each[1]["estimate"])
     beaten = [
         sign * row["estimate"] > 0 and row["p_adjusted"] is not None and row["p_adjusted"] < 1 - confidence
         for _, row in rivals
     ]
-    name, score = _names(ranked, method)[0], wording.estimate(ranked.frame.row(0, named=True), confidence)
-    if all(beaten) and len(rivals) == cell.frame.height - 1:
+    name, score = ranked.names(method)[0], wording.estimate(ranked.frame.row(0, named=True), confidence)
+    if (
+        all(beaten)
+        and all(is_trusted(pairs, row) for _, row in rivals)
+        and len(rivals) == cell.frame.height - 1
+    ):
         text = f"{name} is best on {metric}, at {score}."
     else:
         text = f"No method is shown to be best on {metric}. The leading estimate is that of {name}, {score}."
@@ -89,7 +94,7 @@ def _judge_cell(subject: Subject, cell: Results, comparison: Results, place: str
 def _tally(pairs: Results) -> Finding:
     """One metric over many cells."""
     method, found = str(pairs.method), significant(pairs)
-    names, found_names = _names(pairs, method), pl.Series(_names(found, method), dtype=pl.String)
+    names, found_names = pairs.names(method), pl.Series(found.names(method), dtype=pl.String)
     lines = []
     for name in dict.fromkeys(names):
         estimates = found.frame.filter(found_names == name)["estimate"]
@@ -103,22 +108,26 @@ def _tally(pairs: Results) -> Finding:
         lines.append(
             (-len(estimates), f"Of {counted(names.count(name), 'cell')}, that of {name} is {outcome}.")
         )
-    text = f"Each method's {pairs.metrics[0]} against that of {_names(pairs, 'reference')[0]}, paired and adjusted:"
+    text = f"Each method's {pairs.metrics[0]} against that of {pairs.names('reference')[0]}, paired and adjusted:"
     return Finding(TOPIC, text, some([line for _, line in sorted(lines)]))
 
 
 def _others(pairs: Results, about: str) -> Finding:
     found, tests = significant(pairs), pairs.frame["p_adjusted"].count()
-    scope = f"{counted(tests, 'paired comparison')} with {_names(pairs, 'reference')[0]}"
+    scope = f"{counted(tests, 'paired comparison')} with {pairs.names('reference')[0]}"
     scope += about
     if found.frame.is_empty():
         return Finding(TOPIC, f"Of {scope}, none shows a difference after adjustment.")
+    # The clearest of each metric comes first, or one very precise metric would fill the list.
+    turn = pl.int_range(pl.len()).over("metric")
+    position = pl.col("metric").cast(pl.Enum(pairs.metrics))
+    found = replace(found, frame=found.frame.sort(turn, position))
     examples = [
         f"{at(place)}{name} has {wording.side(row)} {row['metric']}, "
         f"by {wording.difference(row, pairs.plan.confidence)}."
         for place, name, row in zip(
             found.places(pairs.varying(pairs.method)),
-            _names(found, str(pairs.method)),
+            found.names(str(pairs.method)),
             found.frame.to_dicts(),
             strict=True,
         )
@@ -134,7 +143,9 @@ def method_findings(subject: Subject) -> Iterator[Finding]:
     if not main.method or main.frame[main.method].n_unique() < 2:
         return
     if not comparison or comparison.frame["estimate"].count() == 0:
-        yield Finding(TOPIC, "No method is called best: a comparison needs rows that are paired by --id.")
+        yield Finding(
+            TOPIC, "No method is called best: that needs rows that the methods share, paired by --id."
+        )
         return
     pairs, metric = comparison.overall(), _headline(subject)
     if metric:

@@ -6,65 +6,73 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
+from measurand.analysis.evaluation.dense.tasks import OVERLAY
 from measurand.compile.tree import sql
-from measurand.report.subject import Subject
+from measurand.report.subject import Subject, labels
 
-COLUMN = "overlay_path"
+FOLDER = "pred_overlays"
 SHOWN = 6
-LONGEST_SIDE = 360
+LONGEST_SIDE = 480
 
 
 @dataclass(frozen=True)
 class Overlays:
-    """`pictures` maps each caption to a data URL."""
+    """`pictures` has a caption and a data URL for each."""
 
-    pictures: dict[str, str]
+    pictures: list[tuple[str, str]]
     caption: str
     sql: str
 
 
 def _thumbnail(path: Path, folder: Path | None) -> str | None:
-    """None unless it is a PNG within `folder`. It is drawn anew, so none of the file's bytes pass through."""
+    """A store may name any file, so this takes only a PNG that lies where overlays are written, within `folder`.
+
+    It is drawn anew, so none of the file's own bytes pass through.
+    """
     from PIL import Image
 
     try:
         path = path.resolve()
-        if not path.is_file() or (folder and not path.is_relative_to(folder)):
+        is_placed = FOLDER in path.parent.parts and (folder is None or path.is_relative_to(folder))
+        if not (is_placed and path.is_file()):
             return None
         with Image.open(path, formats=["PNG"]) as image:
             image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
             image.convert("RGB").save(encoded := io.BytesIO(), "JPEG", quality=85)
-    except (OSError, ValueError, Image.DecompressionBombError):
+    except (OSError, RuntimeError, SyntaxError, ValueError, Image.DecompressionBombError):
         return None
     return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
 
 
 def overlays(subject: Subject) -> Overlays | None:
-    table, store = subject.table, subject.run._database.path
-    if COLUMN not in table.types or getattr(subject.analysis.options, "task", None) not in (
+    analysis, table, grouping = subject.analysis, subject.table, subject.run.plan.grouping
+    if OVERLAY not in table.types or getattr(analysis.options, "task", None) not in (
         "segmentation",
         "detection",
     ):
         return None
+    # By sample first, so that the methods stand side by side.
+    names = list(dict.fromkeys([*grouping.ids, *analysis.keys, OVERLAY]))
     frame, query = subject.query(
         sql(
-            "SELECT DISTINCT CAST(:path AS VARCHAR) AS path FROM :rows AS stored "
-            "WHERE :path IS NOT NULL ORDER BY 1 LIMIT :shown",
-            path=table.column(COLUMN),
+            "SELECT :columns FROM :rows AS stored WHERE :path IS NOT NULL ORDER BY ALL LIMIT :shown",
+            columns=[table.column(name) for name in names],
+            path=table.column(OVERLAY),
             rows=table.node,
             shown=SHOWN,
         )
     )
+    frame = analysis.shown(frame.rename(dict(zip(frame.columns, names, strict=True))))
     if frame.is_empty():
         return None
     if not find_spec("PIL"):
-        return Overlays({}, "Showing overlays needs Pillow: pip install '.[dense]'", query)
-    folder = store and store.resolve().parent
-    found = {path: _thumbnail(Path(path), folder) for path in frame["path"]}
-    pictures = {"/".join(Path(path).parts[-3:]): url for path, url in found.items() if url}
+        return Overlays([], "Showing overlays needs Pillow: pip install '.[dense]'", query)
+    store = subject.run._database.path
+    pictures = []
+    for *place, path in zip(*(labels(frame, name) for name in names[:-1]), frame[OVERLAY], strict=True):
+        if url := _thumbnail(Path(str(path)), store and store.resolve().parent):
+            pictures.append((", ".join(map("{} = {}".format, names, place)), url))
     caption = (
-        "The first few overlays, by name."
-        if pictures
-        else "No overlay was found in or under the store's folder."
+        "Predictions on the first few samples." if pictures else "None lies in or under the store's folder."
     )
     return Overlays(pictures, caption, query)

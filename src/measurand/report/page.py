@@ -18,6 +18,7 @@ from measurand.errors import StoreError
 from measurand.progress import counting
 from measurand.report.charts import draw
 from measurand.report.charts.figure import Request
+from measurand.report.charts.intervals import MOST_LINES
 from measurand.report.charts.style import styled
 from measurand.report.findings import findings
 from measurand.report.kinds import KINDS
@@ -28,14 +29,11 @@ from measurand.report.wording import Finding, counted
 # For charts, tables, pictures and SQL. The rest of 2 MB is for the findings.
 BUDGET = 1_800_000
 TABLE_ROWS = 240
-# Each panel of these has hundreds of marks.
 PANELS = {
     "nested_loop": 4,
     "heat": 2,
     "lollipop": 8,
     "comparison": 8,
-    "agreement": 6,
-    "predicted": 6,
     "zip": 12,
     "ranks": 12,
 }
@@ -85,8 +83,12 @@ def _charts(subject: Subject) -> Iterator[Block]:
     # Without these the forest and the lollipop plot would be the same chart.
     has_both = "subgroups" in subject.run.views or subject.main.name == "performance"
     skipped = {"nested_loop", "heat"} if command == "evaluate" else set() if has_both else {"forest"}
-    for kind in sorted(KINDS, key=lambda kind: kind != "lollipop"):
-        if kind not in skipped and (figure := draw(kind, Request(subject, PANELS.get(kind, USUAL_PANELS)))):
+    main, panels, leading = subject.main, PANELS, ["lollipop"]
+    if len(set(main.places(main.varying(main.method)))) > MOST_LINES:
+        # A line for each scenario no longer fits, so the chart that has them all leads.
+        panels, leading = PANELS | {"lollipop": 2, "comparison": 4}, ["nested_loop", "lollipop"]
+    for kind in dict.fromkeys([*leading, *KINDS]):
+        if kind not in skipped and (figure := draw(kind, Request(subject, panels.get(kind, USUAL_PANELS)))):
             specs = (styled(panel).to_dict(validate=False) for panel in figure.panels)
             pictures = [vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]) for spec in specs]
             yield Block(
@@ -147,7 +149,7 @@ def _section(run: Run, budget: _Budget, floor: int) -> Section:
 
     section.tables = admitted(islice(tables, 1))
     if (found := overlays(subject)) and admitted(
-        [Block("Overlays", "", list(found.pictures.values()), found.sql)]
+        [Block("Overlays", "", [url for _, url in found.pictures], found.sql)]
     ):
         section.overlays = found
     section.charts = admitted(_charts(subject))

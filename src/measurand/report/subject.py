@@ -13,6 +13,7 @@ from measurand.compile.hoist import hoisted
 from measurand.compile.plan import Plan
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, to_text
+from measurand.errors import UsageError
 from measurand.output.columns import key_column
 from measurand.schema.field import Field
 
@@ -91,6 +92,10 @@ class Results:
         ]
         return [", ".join(parts) for parts in zip(*columns, strict=True)] or [""] * self.frame.height
 
+    def names(self, column: str) -> list[str]:
+        """The methods in this column. A bare number would not read as a name."""
+        return [f"{self.method} {t}" if t[0].isdigit() else t for t in labels(self.frame, column)]
+
     def levels(self) -> list[str]:
         """Each row's level, as in "size = large"."""
         if not self.has_levels:
@@ -101,6 +106,8 @@ class Results:
 
 class Subject:
     def __init__(self, run: Run) -> None:
+        if run.plan.portable:
+            raise UsageError("Reports and charts read DuckDB. Make the run without --engine spark.")
         self.run = run
         self.analysis = run._analysis
         self._views: dict[str, Results] = {}

@@ -27,10 +27,10 @@ class Figure:
     panels: list[Any] = field(default_factory=list)
     omissions: list[str] = field(default_factory=list)
 
-    def limit(self, items: Sequence[T], most: int, noun: str, which: str = "the first") -> list[T]:
+    def limit(self, items: Sequence[T], most: int, noun: str, which: str = "the first {}") -> list[T]:
         if (
             len(items) > most
-            and (note := f"Of {len(items):,} {noun}, {which} {most} are drawn.") not in self.omissions
+            and (note := f"Of {len(items):,} {noun}, {which.format(most)} are drawn.") not in self.omissions
         ):
             self.omissions.append(note)
         return list(items[:most])

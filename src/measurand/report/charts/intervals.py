@@ -25,19 +25,18 @@ def _lines(results: Results, figure: Figure) -> tuple[list[Row], list[str]]:
     methods = labels(results.frame, results.method) if results.method else [""] * len(lines)
     if not any(lines):
         lines = methods
-    rows = [
+    rows: list[Row] = [
         row | {"line": line, "series": method}
         for row, line, method in zip(results.frame.to_dicts(), lines, methods, strict=True)
     ]
     order = list(dict.fromkeys(lines))
-    ranked, which = rows, "the first"
+    ranked, which = rows, "the first {}"
     if "p_value" in results.frame.columns:
-        ranked, which = (
-            sorted(rows, key=lambda row: math.inf if row["p_value"] is None else row["p_value"]),
-            "the clearest",
-        )
+        ranked = sorted(rows, key=lambda row: math.inf if row["p_value"] is None else row["p_value"])
+        which = "the {} with the smallest p"
     elif results.has_levels:
-        ranked, which = sorted(rows, key=lambda row: -(row["n_used"] or 0)), "the largest"
+        ranked, which = sorted(rows, key=lambda row: -(row["n_used"] or 0)), "the largest {}"
+    ranked = sorted(ranked, key=lambda row: row.get("subgroup") != "overall")
     most = MOST_LINES if lines is methods else min(MOST_LINES, MOST_POINTS // len(set(methods)))
     kept = set(figure.limit(list(dict.fromkeys(row["line"] for row in ranked)), most, "groups", which))
     return [row for row in rows if row["line"] in kept], [line for line in order if line in kept]
@@ -76,7 +75,7 @@ def _panel(
     y = alt.Y(
         "line:N",
         title=None,
-        scale=alt.Scale(domain=list(line_names.values())),
+        scale=alt.Scale(domain=list(line_names.values()), **({"paddingInner": 0.4} if is_dodged else {})),
         axis=alt.Axis(ticks=False, domain=False, labelPadding=6),
     )
     place: dict[str, Any] = {"y": y, "color": colour}
@@ -108,7 +107,7 @@ def _panel(
         .mark_text(text="undefined", align="left", fontSize=9, fontStyle="italic")
         .encode(x=alt.value(4)),
     ]
-    step = 9 * len(present) + 10 if is_dodged else 20
+    step = 10 * len(present) + 10 if is_dodged else 20
     return style.panel(layers, metric, height=step * len(lines))
 
 
@@ -155,7 +154,7 @@ def comparison_plot(request: Request) -> Figure | None:
     results = request.subject.comparison
     if not results or results.frame.is_empty():
         return None
-    reference = labels(results.frame, "reference")[0]
+    reference = results.names("reference")[0]
     figure = _differences(request, results, f"Each method minus {reference}, on the rows that they share")
     figure.panels = [
         each.properties(title=alt.Title(each.title, subtitle=f"minus {style.brief(reference)}"))
@@ -166,7 +165,9 @@ def comparison_plot(request: Request) -> Figure | None:
 
 def gaps_plot(request: Request) -> Figure | None:
     results = request.subject.first("gaps")
-    return results and _differences(request, results, "Each level minus the mean of the other levels")
+    return (
+        _differences(request, results, "Each level minus the mean of the other levels") if results else None
+    )
 
 
 def folds_plot(request: Request) -> Figure | None:

@@ -64,7 +64,7 @@ def _curves(
             "SELECT :keys, class, CAST(in_truth_index = class AS DOUBLE) AS is_positive, in_scores[class] AS score "
             "FROM (:rows) AS cells, range(1, :classes + 1) AS classes(class)"
         )
-    figure.caption += " Each fold has its own line." if summary.fold else ""
+    figure.caption += " Each fold is drawn apart." if summary.fold else ""
     source = cells.rows(_source(request, {role: roles.values[role] for role in inputs}))
     rows = sql(
         template + " WHERE is_positive IS NOT NULL AND score IS NOT NULL",

@@ -11,7 +11,6 @@ from measurand.compile.tree import column, own, same, sql
 from measurand.report.charts import style
 from measurand.report.charts.figure import Figure, Request
 from measurand.report.charts.rows import Cells
-from measurand.report.subject import labels
 
 ZIP_LINES = 100
 MOST_STEPS = 200
@@ -64,7 +63,7 @@ def agreement_plot(request: Request) -> Figure | None:
     plan, comparison = request.subject.performance, request.subject.comparison
     if not plan or not plan.grouping.ids or not comparison or comparison.frame.is_empty():
         return None
-    reference = labels(comparison.frame, "reference")[0]
+    reference = comparison.names("reference")[0]
     figure = Figure(
         f"Each replicate's estimate against that of {reference}. Replicates that lie close are drawn as one larger dot."
     )
@@ -73,15 +72,17 @@ def agreement_plot(request: Request) -> Figure | None:
     points = sql(
         "SELECT :keys, theirs.in_estimate AS x, ours.in_estimate AS y FROM (:rows) AS ours JOIN "
         "(SELECT * FROM (:source) AS source WHERE CAST(:method AS VARCHAR) = CAST(:reference AS VARCHAR)) "
-        "AS theirs ON :paired",
+        "AS theirs ON :paired WHERE :rival IS DISTINCT FROM :partner",
         keys=[column(key.name, "ours") for key in keys],
         rows=cells.rows(plan.source),
         source=plan.source,
         method=method,
+        rival=column(method.name, "ours"),
+        partner=column(method.name, "theirs"),
         reference=exp.convert(comparison.frame["reference"][0]),
         paired=same([*(key for key in keys if key != method), own("id")], "ours", "theirs"),
     )
-    rivals = list(dict.fromkeys(labels(cells.results.frame, str(comparison.method))))
+    rivals = list(dict.fromkeys(cells.results.names(str(comparison.method))))
     rival = f"estimate of {style.brief(rivals[0])}" if len(rivals) == 1 else "estimate"
     return cells.scatter(points, keys, f"estimate of {style.brief(reference)}", rival)
 

@@ -9,13 +9,12 @@ import polars as pl
 from sqlglot import exp
 
 from measurand.compile.plan import key_column
-from measurand.compile.tree import Node, Value, all_of, column, own, same, sql, sql_file
+from measurand.compile.tree import Node, Value, all_of, column, number, own, same, sql, sql_file
 from measurand.report.charts import style
 from measurand.report.charts.figure import Figure, Request
 from measurand.report.subject import Results
 
 SQUARES = 40
-MOST_ORS = 100  # A longer chain nests too deeply.
 # Stands in for the keys of a run that has none.
 _WHOLE = own("whole")
 
@@ -25,39 +24,38 @@ class Cells:
 
     def __init__(self, request: Request, figure: Figure, results: Results, *within: str | None) -> None:
         self._subject, self.figure = request.subject, figure
-        results = request.chosen(results.of(results.metrics[0]) if results.metrics else results)
+        every = results.of(results.metrics[0]) if results.metrics else results
+        results = request.chosen(every)
         self.results = figure.limit_methods(results) if results.method in within else results
         self._panel_keys = self.results.varying(*within)
         places = self.results.places(self._panel_keys)
         self._places = figure.limit(list(dict.fromkeys(places)), request.most_panels, "panels")
         self.results = self.results.having(pl.Series(places, dtype=pl.String).is_in(self._places))
+        is_held_out = getattr(self._subject.analysis.options, "holdout_test", False)
+        self._has_all = self.results.frame.height == every.frame.height and not is_held_out
 
     def keys(self, *without: str | None) -> list[exp.Column]:
         return [key_column(key) for key, name in self.results.keys.items() if name not in without] or [_WHOLE]
 
-    def rows(self, source: Node, *without: str | None) -> Node:
-        """The rows of these cells, whatever their values of the keys `without`."""
-        keys = {key: name for key, name in self.results.keys.items() if name not in without}
-        cells = self.results.frame[list(keys.values())].unique(maintain_order=True).rows() if keys else [()]
+    def rows(self, source: Node) -> Node:
+        """The rows of these cells."""
+        if self._has_all:
+            return sql("SELECT *, 1 AS whole FROM (:source) AS source", source=source)
+        keys = self.results.keys
         conditions = [
             all_of(
                 sql(
                     ":key IS NOT DISTINCT FROM :value",
                     key=key_column(key),
-                    value=exp.convert(v) if isinstance(v, str) else v,
+                    value=number(value) if isinstance(value, float) else exp.convert(value),
                 )
-                for key, v in zip(keys, cell, strict=True)
+                for key, value in zip(keys, cell, strict=True)
             )
-            for cell in cells
+            for cell in self.results.frame[list(keys.values())].rows()
         ]
-        wanted = (
-            sql("list_bool_or([:conditions])", conditions=conditions)
-            if len(cells) > MOST_ORS
-            else exp.or_(*conditions or [exp.false()])
-        )
-        return sql(
-            "SELECT *, 1 AS whole FROM (:source) AS source WHERE :wanted", source=source, wanted=wanted
-        )
+        # A chain of hundreds of ORs would nest too deeply.
+        template = "SELECT *, 1 AS whole FROM (:source) AS source WHERE list_bool_or([:conditions])"
+        return sql(template, source=source, conditions=conditions)
 
     def panels(self, name: str, **values: Value) -> Iterator[tuple[str, Results]]:
         """Each panel's heading, and its rows of the query in `sql/charts`."""

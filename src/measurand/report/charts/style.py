@@ -40,11 +40,15 @@ def styled(chart: Any) -> Any:
             titleColor="#4b5563",
             titleFontWeight="normal",
         )
-        .configure_axisQuantitative(tickCount=5)
+        .configure_axisQuantitative(tickCount=5, labelOverlap="parity", labelSeparation=8)
         .configure_legend(
             orient="bottom", labelFontSize=11, labelLimit=0, titleFontWeight="normal", offset=10
         )
     )
+
+
+def _drawable(line: str) -> str:
+    return line + "\u200b" if _BUILT_IN.fullmatch(line) else line
 
 
 def shortened(texts: Iterable[str], most: int = LONGEST_LABEL) -> dict[str, str]:
@@ -58,9 +62,8 @@ def shortened(texts: Iterable[str], most: int = LONGEST_LABEL) -> dict[str, str]
     for text in dict.fromkeys(texts):
         line = one_line(text)
         line = line if len(line) <= most else f"{line[: most // 2]}…{line[-((most - 1) // 2) :]}"
-        line += "\u200b" if _BUILT_IN.fullmatch(line) else ""
         uses[line] += 1
-        short[text] = line if uses[line] == 1 else f"{line} ({uses[line]})"
+        short[text] = _drawable(line) if uses[line] == 1 else f"{line} ({uses[line]})"
     return short
 
 
@@ -69,7 +72,8 @@ def brief(text: str) -> str:
 
 
 def title(text: str) -> list[str]:
-    return textwrap.wrap(one_line(text), LONGEST_LABEL, max_lines=4, placeholder="…") or [""]
+    lines = textwrap.wrap(one_line(text), LONGEST_LABEL, max_lines=4, placeholder="…")
+    return [_drawable(line) for line in lines or [""]]
 
 
 def marks(rows: Iterable[Row]) -> Any:

@@ -1,0 +1,85 @@
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import measurand as ms
+from measurand.report.findings import findings
+from measurand.report.subject import Subject
+
+
+def said(run, topic):
+    return " ".join(" ".join([f.text, *f.examples]) for f in findings(Subject(run)) if f.topic == topic)
+
+
+def errors(sizes, n=200, **options):
+    """Models whose absolute errors are `sizes` times one shared draw, plus a little noise of their own."""
+    rng = np.random.default_rng(0)
+    shared, noise = rng.uniform(1, 2, n), rng.normal(0, 0.01, n)
+    frames = [
+        pl.DataFrame({"row": range(n), "y": 0.0, "p": size * shared + np.roll(noise, i), "model": name})
+        for i, (name, size) in enumerate(sizes.items())
+    ]
+    options = {"id": "row", **options}
+    return ms.evaluate(
+        pl.concat(frames),
+        task="regression",
+        truth="y",
+        prediction="p",
+        method="model",
+        metric="mae",
+        **options,
+    )
+
+
+def test_the_best_model_and_its_lead(binary, scored):
+    blunt, sharp = (roc_auc_score(each["y"], each["p"]) for each in scored.partition_by("model"))
+    text = said(binary, "Methods")
+    assert f"sharp is best on auroc, at {sharp:.3f}" in text
+    assert f"It leads blunt by {sharp - blunt:.3f}" in text
+
+
+def test_beating_the_reference_does_not_make_a_method_best():
+    text = said(errors({"a": 2, "b": 1, "c": 1.00001}), "Methods")
+    assert "No method is shown to be best" in text
+    assert "which may be chance" in text
+
+
+@pytest.mark.parametrize("sizes", [{"a": 2, "b": 1, "c": 1.5}, {"b": 1, "c": 2}, {"a": 2, "b": 1}])
+def test_a_method_that_beats_every_other_is_best(sizes):
+    assert said(errors(sizes), "Methods").startswith("b is best on mae")
+
+
+@pytest.mark.parametrize("options", [{"n": 8}, {"id": None}])
+def test_no_method_is_best_on_little_or_unpaired_data(options):
+    assert said(errors({"a": 2, "b": 1}, **options), "Methods").startswith("No method is")
+
+
+def test_two_levels_make_one_gap(binary):
+    text = said(binary, "Subgroups")
+    assert text.startswith("1 gap between levels remains after adjusting for 4 tests.")
+    assert "sharp: auroc is lower for site = south" in text
+
+
+def test_gaps_on_little_data_are_not_claimed():
+    rows = pl.DataFrame({"y": 0.0, "p": [1.0, 1.1, 1.2, 5, 5.1, 5.2], "site": list("aaabbb")})
+    run = ms.evaluate(rows, task="regression", truth="y", prediction="p", subgroup="site", metric="mae")
+    assert run.view("gaps")["p_adjusted"].max() < 0.05
+    assert "No level is shown to differ" in (text := said(run, "Subgroups"))
+    assert "Not counted: 2" in text
+
+
+def test_coverage_off_nominal(study, replicates):
+    narrow = replicates.filter(method="narrow", n=10, shape="flat")
+    covered = ((narrow["b"] - 1).abs() <= 1.959964 * narrow["se"]).mean()
+    text = said(study, "Targets")
+    assert "coverage is off its target of 0.95 in 2 of 8 results" in text
+    assert f"n = 10, shape = flat, narrow: {covered:.3f}" in text
+    assert "No result is clearly off target in bias (0)." in text
+
+
+def test_failed_and_missing_rows():
+    rows = pl.DataFrame({"x": [1.0, 2, None, 4, 5.0], "state": ["success"] * 3 + ["crashed"] * 2})
+    text = said(ms.summarize(rows, status="state"), "Missing")
+    assert "count only in failure_rate: 2." in text
+    assert "in the metric that loses most: 1." in text
