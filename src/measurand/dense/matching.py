@@ -40,8 +40,7 @@ def optimal(found: Array, true: Array, distance: float) -> Array:
     """Each prediction's truth, or -1, in a matching with the most pairs."""
     targets, starts = _neighbours(found, true, distance)
     n, m = len(found), len(true)
-    # As a flow from a source through predictions and truths to a sink. SciPy's
-    # maximum_bipartite_matching is the same method, but can take minutes on crowded points.
+    # As a flow from a source through predictions and truths to a sink; Dinic's method bounds the time.
     heads = np.concatenate([targets + n, np.full(m, n + m + 1), np.arange(n)]).astype(np.int32)
     rows = np.concatenate([starts, starts[-1] + np.arange(1, m + 1), [len(heads)] * 2]).astype(np.int32)
     graph: Any = csr_array((np.ones(len(heads), np.int32), heads, rows), shape=(n + m + 2, n + m + 2))
@@ -89,7 +88,8 @@ def optimal_gains(found: Array, true: Array, distance: float) -> Array:
             spent.update(reached_from)
         while free is not None:
             each = owners[free] = reached_from[free]
-            free, partners[each] = partners.get(each), free
+            given_up = partners.get(each)
+            partners[each], free = free, given_up
     return np.isin(np.arange(len(found)), list(partners))
 
 

@@ -70,7 +70,7 @@ class Canvas:
             ((np.arange(shown) + 0.5) * own / shown).astype(int)
             for shown, own in zip(self._size[::-1], raster.shape, strict=True)
         )
-        return raster[np.ix_(rows, columns)]
+        return np.asarray(raster[np.ix_(rows, columns)])
 
     def _framed(self, picture: Picture, title: str, legend: Sequence[tuple[Any, Colour, str]]) -> Picture:
         """Under the picture, so that nothing is hidden. An entry's sign is a shape's name or a swatch."""

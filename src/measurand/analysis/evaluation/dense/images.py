@@ -126,7 +126,7 @@ class Images:
                 if row[name] and (role != "prediction" or position in counted)
             }
             split = key_text(row[SPLIT]) if SPLIT in self._keys else None
-            size = row[spacing[0]] if spacing else options.spacing or 1.0
+            size: Any = row[spacing[0]] if spacing else options.spacing or 1.0
             if "truth" in found:
                 samples[position] = Sample(self.name_of(row), found, self._cell(row), split, size), row
         return samples
