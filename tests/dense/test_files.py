@@ -203,3 +203,10 @@ def test_methods_must_share_their_true_masks():
         ms.evaluate(
             listing, task="segmentation", method="model", truth=[FOUND, FOUND[::-1]], prediction=[FOUND] * 2
         )
+
+
+def test_no_points_at_all_is_undefined():
+    listing = {"t": [write("none.csv", "x,y,class\n")], "p": ["none.csv"]}
+    view = ms.evaluate(listing, **POINTS, metric="all", out_dir="out").view()
+    assert view["estimate"].to_list() == [None] * 5
+    assert view["note"].null_count() == 0

@@ -70,7 +70,7 @@ class Dense(Task):
         return classes
 
     def labels(self, table: Table) -> list[str]:
-        return self.classes or list(count_columns(table.types))
+        return self.classes or list(count_columns(table.types)) or ["0"]  # No image may have a point.
 
     def found(self, columns: Collection[str]) -> dict[str, str]:
         return {} if self.has_counts and count_columns(columns) else super().found(columns)
@@ -181,7 +181,7 @@ class Dense(Task):
                     update={k: for_class(getattr(field, k), label) for k in ("formula", "size")}
                 ),
             )
-            for label in self.labels(table) or ["0"]
+            for label in self.labels(table)
         ]
 
     def declared_name(self, measure: str) -> str:
