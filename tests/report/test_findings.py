@@ -78,6 +78,12 @@ def test_coverage_off_nominal(study, replicates):
     assert "No result is clearly off target in bias (0)." in text
 
 
+def test_a_signed_difference_in_bias_is_not_called_lower(replicates):
+    rows = replicates.with_columns(b=pl.col("b") - (pl.col("method") == "narrow"))
+    run = ms.performance(rows, estimate="b", truth=1, by="n,shape", method="method", id="rep", metric="bias")
+    assert "narrow has more negative bias" in said(run, "Methods")
+
+
 def test_failed_and_missing_rows():
     rows = pl.DataFrame({"x": [1.0, 2, None, 4, 5.0], "state": ["success"] * 3 + ["crashed"] * 2})
     text = said(ms.summarize(rows, status="state"), "Missing")

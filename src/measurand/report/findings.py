@@ -64,7 +64,8 @@ def _gaps(subject: Subject) -> Iterator[Finding]:
             # The two gaps of two levels are one fact, which is told of the level that does worse.
             if not is_pair or is_worse or key not in examples:
                 examples[key if is_pair else (key, level)] = (
-                    f"{at(place)}{row['metric']} is {wording.side(row)} for {level} than for the other "
+                    f"{at(place)}{row['metric']} is {wording.side(row, gaps.target(row['metric']))} "
+                    f"for {level} than for the other "
                     f"{'level' if is_pair else 'levels'}, by {wording.difference(row, gaps.plan.confidence)}."
                 )
         text = (
@@ -126,6 +127,7 @@ def _targets(subject: Subject) -> Iterator[Finding]:
             )
             for stem in stems.unique(maintain_order=True):
                 verdicts, (name, _, target) = is_off.filter(stems == stem), stem.rpartition(" ")
+                name = name if view.name == subject.main.name else f"the study's own {name}"
                 if verdicts.any():
                     yield _off_target(name, view.having(stems == stem), verdicts)
                 elif verdicts.count():
@@ -143,7 +145,7 @@ def _off_target(name: str, rows: Results, is_off: pl.Series) -> Finding:
         (pl.col("estimate") - target).abs(), descending=True, maintain_order=True
     )
     examples = [
-        f"{at(place, '' if row['metric'] == name else row['metric'])}{wording.estimate(row, rows.plan.confidence)}."
+        f"{at(place, '' if len(rows.metrics) == 1 else row['metric'])}{wording.estimate(row, rows.plan.confidence)}."
         for place, row in zip(
             replace(rows, frame=worst).places(rows.varying()), worst.to_dicts(), strict=True
         )

@@ -105,9 +105,7 @@ def _tally(pairs: Results) -> Finding:
             if len(sizes)
         ]
         outcome = " and ".join(parts) or "not clearly different in any"
-        lines.append(
-            (-len(estimates), f"Of {counted(names.count(name), 'cell')}, that of {name} is {outcome}.")
-        )
+        lines.append((-len(estimates), f"{name}, over {counted(names.count(name), 'cell')}: {outcome}."))
     text = f"Each method's {pairs.metrics[0]} against that of {pairs.names('reference')[0]}, paired and adjusted:"
     return Finding(TOPIC, text, some([line for _, line in sorted(lines)]))
 
@@ -123,7 +121,7 @@ def _others(pairs: Results, about: str) -> Finding:
     position = pl.col("metric").cast(pl.Enum(pairs.metrics))
     found = replace(found, frame=found.frame.sort(turn, position))
     examples = [
-        f"{at(place)}{name} has {wording.side(row)} {row['metric']}, "
+        f"{at(place)}{name} has {wording.side(row, pairs.target(row['metric']))} {row['metric']}, "
         f"by {wording.difference(row, pairs.plan.confidence)}."
         for place, name, row in zip(
             found.places(pairs.varying(pairs.method)),

@@ -7,6 +7,7 @@ from measurand.output import numbers
 from measurand.report.subject import Row
 
 LISTED = 3
+NO_BREAK = "\xa0"
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,10 @@ def difference(row: Row, confidence: float) -> str:
     """The size of a difference; the sentence gives its sign."""
     sign = -1 if row["estimate"] < 0 else 1
     size = numbers.to_place(abs(row["estimate"]), _place(row))
-    p = "" if row["p_adjusted"] is None else numbers.p_value(row["p_adjusted"])
-    test = p and f"; adjusted p {p.replace('<', '< ') if '<' in p else f'= {p}'}"
+    test = ""
+    if row["p_adjusted"] is not None:
+        p = numbers.p_value(row["p_adjusted"])
+        test = "; adjusted " + NO_BREAK.join(["p", "<" if "<" in p else "=", p.lstrip("<")])
     return f"{size} ({_limits(row, confidence, sign)}{test}){', on little data' if is_rough(row) else ''}"
 
 
@@ -64,5 +67,7 @@ def is_rough(row: Row) -> bool:
     return "rough" in (row["note"] or "")
 
 
-def side(row: Row) -> str:
-    return "higher" if row["estimate"] > 0 else "lower"
+def side(row: Row, target: float | None) -> str:
+    """A "lower" bias would read as less biased, which a signed difference does not show."""
+    above, below = ("more positive", "more negative") if target == 0 else ("higher", "lower")
+    return above if row["estimate"] > 0 else below

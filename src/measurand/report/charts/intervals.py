@@ -75,7 +75,7 @@ def _panel(
     y = alt.Y(
         "line:N",
         title=None,
-        scale=alt.Scale(domain=list(line_names.values()), **({"paddingInner": 0.4} if is_dodged else {})),
+        scale=alt.Scale(domain=list(line_names.values()), paddingInner=0.4 if is_dodged else alt.Undefined),
         axis=alt.Axis(ticks=False, domain=False, labelPadding=6),
     )
     place: dict[str, Any] = {"y": y, "color": colour}

@@ -180,13 +180,12 @@ def confusion_plot(request: Request) -> Figure | None:
             for name in ("truth", "prediction")
         )
         names = style.shortened(_class_order(task.classes, {*truths, *predictions}), 20)
+        seen = dict(zip(zip(truths, predictions, strict=True), results.frame["n"], strict=True))
         counts = pl.DataFrame(
-            {
-                "truth": map(names.get, truths),
-                "prediction": map(names.get, predictions),
-                "n": results.frame["n"],
-            }
-        ).with_columns(share=pl.col("n") / pl.col("n").sum().over("truth"))
+            {"truth": names[true], "prediction": names[called], "n": seen.get((true, called), 0)}
+            for true in names
+            for called in names
+        ).with_columns(share=(pl.col("n") / pl.col("n").sum().over("truth")).fill_nan(0))
         scale = alt.Scale(domain=list(names.values()))
         step = max(style.SIDE * 3 // 4 // len(names), 7 * len(f"{max(counts['n']):,}") + 8)
         angle = 0 if 7 * max(map(len, names.values())) < step else -45
