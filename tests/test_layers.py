@@ -20,7 +20,9 @@ LAYERS = [
 RANK = {part: rank for rank, parts in enumerate(LAYERS) for part in parts}
 # Methods that users expect on an object of an earlier layer. They import inside the method.
 SHORTCUTS = {("schema/metric.py", "compile"), ("analysis/run.py", "report"), ("analysis/runs.py", "report")}
-MODULES = sorted(path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
+MODULES = sorted(
+    path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py"
+)
 
 
 def imported_parts(node):
@@ -32,7 +34,9 @@ def imported_parts(node):
 
 def imports_of(module):
     tree = ast.parse((PACKAGE / module).read_text(encoding="utf-8"))
-    return [(node, node in tree.body) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    return [
+        (node, node in tree.body) for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
 
 
 def test_imports_point_one_way():

@@ -196,7 +196,7 @@ class Options:
     format: str | None = setting(one_of(*FORMATS), "|".join(FORMATS), "How to print the result.")
     output: Path | None = setting(path, "FILE", "Write to this file, in the format of its extension.")
 
-    engine: str = setting(one_of("duckdb"), "duckdb", "Where the SQL runs.", "duckdb")
+    engine: str = setting(one_of("duckdb", "spark"), "duckdb|spark", "Where the SQL runs.", "duckdb")
     threads: int | None = setting(whole(1), "N", "Threads for SQL. Default: all cores.")
     memory_limit: int | None = setting(size_in_bytes, "SIZE", "Spill to disk to stay within this, as in 4GB.")
     config: Any = setting(path_or_object, "FILE", "These options as YAML. Flags win.")

@@ -19,7 +19,9 @@ def timed(path, engine):
 if __name__ == "__main__":
     start = time.perf_counter()
     spark_session()
-    print(f"Spark started in {time.perf_counter() - start:.0f} s.\n\n| rows | DuckDB s | Spark s |\n|--:|--:|--:|")
+    print(
+        f"Spark started in {time.perf_counter() - start:.0f} s.\n\n| rows | DuckDB s | Spark s |\n|--:|--:|--:|"
+    )
     for rows in map(int, sys.argv[1:] or ["10000", "1000000", "4000000"]):
         path = dataset("binary", rows)
         (here, ours), (there, theirs) = timed(path, "duckdb"), timed(path, "spark")

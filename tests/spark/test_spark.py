@@ -109,28 +109,46 @@ def test_summarize(spark, cluster):
     assert_views_match(ms.summarize, spark, study(), views, schema=ratio, metric="b,hit,ratio", **options)
 
 
-def exchanges_to_one_partition(plan):
-    """What feeds each such exchange, passing over projections."""
-    lines = [line for line in plan.splitlines() if "Project" not in line]
-    return [lines[i + 1] for i, line in enumerate(lines) if "Exchange SinglePartition" in line]
+def children(node):
+    if node.nodeName() == "ReusedExchange":
+        return [node.child()]
+    found = node.children()
+    return [found.apply(index) for index in range(found.size())]
+
+
+def carries_rows(node):
+    """Whether a node of a physical plan may put out as many rows as are stored."""
+    name = node.nodeName()
+    if name.endswith("Aggregate") and not re.search(r"score|unit", node.groupingExpressions().toString()):
+        return False
+    return name.startswith("InMemoryTableScan") or any(map(carries_rows, children(node)))
+
+
+def gathering_exchanges(node):
+    """Exchanges to one partition, or by the group alone, of which an overall result has one."""
+    line = node.simpleString(100)
+    gathers = re.match(r"Exchange (SinglePartition|hashpartitioning\((1|g#\d+), \d+\))", line)
+    return [node] * bool(gathers) + [
+        found for child in children(node) for found in gathering_exchanges(child)
+    ]
 
 
 @pytest.mark.parametrize("task", ["binary_classification", "multiclass_classification"])
-def test_no_stage_gathers_the_rows(spark, task):
+def test_no_stage_gathers_the_rows(spark, task, request):
     rows = simulate(task, np.random.default_rng(3), 3000, digits=9)
     options = {**flags(task), "metric": None, "name": task}
     run = ms.evaluate(on_spark(spark, rows), **options)
     assert run.save_views() == [f"{task}_rows", f"{task}_summary"]
-    view = spark.table(f"{task}_summary")
-    assert_same(pl.DataFrame(view.toArrow()), ms.evaluate(rows, **options).view())
-    plan = view._jdf.queryExecution().executedPlan().toString()
-    assert all("Aggregate" in feeder for feeder in exchanges_to_one_partition(plan))
-    # The group's number alone is as bad, since an overall result has only one.
-    for window in re.findall(r"Window \[.*", plan):
-        assert re.search(
-            r"windowspecdefinition\([^)]*(range_|pmod|_w\d)|row_number\(\) windowspecdefinition\((true|g#)",
-            window,
-        ), window
+    assert_same(pl.DataFrame(spark.table(f"{task}_summary").toArrow()), ms.evaluate(rows, **options).view())
+
+    def gathered(query):
+        plan = spark.sql(query)._jdf.queryExecution().executedPlan()
+        return {carries_rows(exchange) for exchange in gathering_exchanges(plan)}
+
+    spark.conf.set("spark.sql.adaptive.enabled", "false")  # It hides the plan until it has run.
+    request.addfinalizer(lambda: spark.conf.unset("spark.sql.adaptive.enabled"))
+    assert gathered(f"SELECT rank() OVER (ORDER BY y) FROM {task}_rows") == {True}
+    assert gathered(f"SELECT * FROM {task}_summary") == {False}
 
 
 def test_bad_values_are_found_on_the_executors(spark):

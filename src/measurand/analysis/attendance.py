@@ -10,7 +10,7 @@ import polars as pl
 from measurand.analysis.run import Run
 from measurand.analysis.study import Study
 from measurand.compile.plan import FAILED, Plan, Slice, input_column, key_column
-from measurand.compile.results import _level
+from measurand.compile.results import level_label
 from measurand.compile.tree import Node, column, cte, named, own, same, sql, text, with_ctes
 from measurand.errors import UsageError
 
@@ -106,7 +106,7 @@ def _tally(plan: Plan, part: Slice) -> Node:
         "SELECT :keys, :subgroup AS subgroup, :level AS level, :counts FROM counted GROUP BY ALL",
         keys=grouping.key_columns(),
         subgroup=text(part.name),
-        level=_level(levels),
+        level=level_label(levels),
         counts=[
             named(sql("CAST(coalesce(sum(:n), 0) AS BIGINT)", n=column(name, "counted")), own(name))
             for name in ("absent", "failed", "placeholder")
@@ -117,10 +117,10 @@ def _tally(plan: Plan, part: Slice) -> Node:
 
 def _tallies(run: Run, view: str, has_levels: bool) -> tuple[Plan, pl.DataFrame]:
     """The plan behind the view, and its counts under the view's names for the keys."""
-    analysis, plan, compiled = run._analysis, run.plan, run._view(view)
-    with run._database.reading() as session:
+    analysis, plan, compiled = run.analysis, run.plan, run.compiled(view)
+    with run.database.reading() as session:
         if isinstance(analysis, Study) and view.startswith("performance"):
-            plan = analysis.performance(run._record.table(session), session) or plan
+            plan = analysis.performance(run.record.table(session), session) or plan
         slices = plan.grouping.slices[view in ("gaps", "disparity") : None if has_levels else 1]
         tallies = pl.concat([session.frame(_tally(plan, part)) for part in slices], how="vertical_relaxed")
     labels = {

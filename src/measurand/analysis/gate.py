@@ -37,7 +37,7 @@ class Verdict:
 def check_rules(
     run: Run, rules: Sequence[str], *, view: str | None = None, max_missing: object = 0
 ) -> Verdict:
-    allowance, name = Allowance.parse(max_missing), run._view(view).name
+    allowance, name = Allowance.parse(max_missing), run.compiled(view).name
     if name in COMPARISONS and run.plan.grouping.reference is None:
         raise UsageError(
             f"The run {run.name!r} named no --reference, so its baseline is whichever method sorts first. "
@@ -74,7 +74,7 @@ def check_nominal(
     allowance, alpha = Allowance.parse(max_missing), 1 - level(confidence)
     if nominal is not None and not (isinstance(nominal, int | float) and 0 <= nominal <= 1):
         raise UsageError(f"The nominal value {nominal!r} is no proportion. Give a share such as 0.95.")
-    if view is not None and run._view(view).name not in _PROPORTION_VIEWS:
+    if view is not None and run.compiled(view).name not in _PROPORTION_VIEWS:
         raise UsageError(f"The view {view!r} has no nominal values. Give a rule with --require.")
     defaults = ("subgroups" if "subgroups" in run.views else "summary", "performance")
     views = [attendance(run, name) for name in ([view] if view else defaults) if name in run.views]

@@ -76,6 +76,9 @@ class Reading:
             and (column in self.named_numbers or self._inputs.stray_words(column))
         }
 
+    def types(self) -> dict[str, pl.DataType]:
+        return self._inputs.types(self._final_kinds()) | dict.fromkeys(self.whole, pl.Int64())
+
     def batches(self, progress: Callable[[int], None] = lambda rows: None) -> Iterator[Batch]:
         """Stops yielding at the first problem, but reads on to count them all before it raises."""
         validator = Validator(self._schemas, self._rules)

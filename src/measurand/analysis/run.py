@@ -33,30 +33,30 @@ class Run:
     """What `summarize`, `performance` and `evaluate` return. It holds no lock between calls."""
 
     def __init__(self, database: Database, analysis: Analysis[Any], record: Record, plan: Plan) -> None:
-        self._database = database
-        self._analysis = analysis
-        self._record = record
+        self.database = database
+        self.analysis = analysis
+        self.record = record
         self.plan = plan
         self._compiled: dict[str, View] = {}
 
     @property
     def name(self) -> str:
-        return self._record.name
+        return self.record.name
 
     @property
     def views(self) -> list[str]:
         return view_names(self.plan)
 
-    def _view(self, name: str | None) -> View:
-        name = name or self._analysis.options.view or default_view(self.plan)
+    def compiled(self, name: str | None) -> View:
+        name = name or self.analysis.options.view or default_view(self.plan)
         if name not in self._compiled:
             self._compiled[name] = compile_view(self.plan, name)
         return self._compiled[name]
 
     def view(self, name: str | None = None) -> pl.DataFrame:
         """One of `views`; by default `folds`, `subgroups` or `summary`, the first that the run has."""
-        view = self._view(name)
-        is_stored = view.name in self._record.views
+        view = self.compiled(name)
+        is_stored = view.name in self.record.views
         query = (
             sql("SELECT * FROM :view", view=identifier(f"{self.name}_{view.name}"))
             if is_stored
@@ -64,46 +64,46 @@ class Run:
         )
         with (
             counting("Summarising"),
-            self._database.reading(roomy=isinstance(self._analysis, Evaluate)) as session,
+            self.database.reading(roomy=isinstance(self.analysis, Evaluate)) as session,
         ):
-            return self._analysis.shown(session.frame(query).rename(view.case_twins))
+            return self.analysis.shown(session.frame(query).rename(view.case_twins))
 
     def rows(self) -> pl.DataFrame:
         """Every stored row and column."""
-        with self._database.reading() as session:
-            rows = session.frame(sql("SELECT * FROM :rows", rows=identifier(self._record.rows)))
-        return self._analysis.shown(
-            rows.rename({stored: given for given, stored in self._record.renamed.items()})
+        with self.database.reading() as session:
+            rows = session.frame(sql("SELECT * FROM :rows", rows=identifier(self.record.rows)))
+        return self.analysis.shown(
+            rows.rename({stored: given for given, stored in self.record.renamed.items()})
         )
 
     def sql(self, view: str | None = None) -> str:
         """The SELECT behind a view."""
-        return to_text(hoisted(self._view(view).query), pretty=True)
+        return to_text(hoisted(self.compiled(view).query), pretty=True)
 
     def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
         """Run read-only SQL where the run is kept."""
-        if self._database.path is None:
-            with self._database.writing() as session:
+        if self.database.path is None:
+            with self.database.writing() as session:
                 # In memory nobody else reads the views, so they wait until they are wanted.
                 absent = [v for v in self.views if f"{self.name}_{v}".lower() not in session.objects()]
-                catalog.create_views(session, self.name, [self._view(name) for name in absent])
-        with self._database.reading() as session:
+                catalog.create_views(session, self.name, [self.compiled(name) for name in absent])
+        with self.database.reading() as session:
             return session.frame(sql, parameters)
 
     def regroup(self, **options: Any) -> "Run":
         """The same rows under other grouping options or metrics. Nothing is stored."""
-        changes = self._analysis.options_type.parsed(options)
+        changes = self.analysis.options_type.parsed(options)
         if refused := [name for name in changes if name not in REGROUPING]:
             raise UsageError(
                 f"{flag(refused[0])} cannot change without a new load. These can: {', '.join(REGROUPING)}."
             )
         if "method" in changes:
             changes.setdefault("reference", None)
-        analysis = self._analysis.regrouped(**changes)
+        analysis = self.analysis.regrouped(**changes)
         analysis.schemas = load_schemas([*analysis.schemas, *changes.get("schema", ())])
         analysis.options.check()
-        with self._database.reading() as session:
-            table = self._record.table(session)
+        with self.database.reading() as session:
+            table = self.record.table(session)
             plan = analysis.plan(table, session)
             check_reference(analysis, session, table)
             if {"by", "method", "id", "cluster"} & set(changes):
@@ -111,26 +111,26 @@ class Run:
                 check_filled(analysis, session, table)
                 analysis.check(session, table)
         plan = replace(plan, portable=self.plan.portable)
-        return type(self)(self._database, analysis, replace(self._record, views=[]), plan)
+        return type(self)(self.database, analysis, replace(self.record, views=[]), plan)
 
     def report(self, split: str | None = None, **keys: object) -> EvaluationReport:
         """One split's metrics and samples, in soma's shape. `keys` choose among methods, folds and cells.
 
         Without a `fold`, the metrics are those across folds.
         """
-        analysis, fold = self._analysis, self.plan.grouping.fold
+        analysis, fold = self.analysis, self.plan.grouping.fold
         if not isinstance(analysis, Evaluate):
             raise UsageError(
                 f"Only a run of `evaluate` has a report, and {self.name!r} is one of `{analysis.command}`."
             )
-        view = self._view("folds" if fold and fold not in keys else "summary")
+        view = self.compiled("folds" if fold and fold not in keys else "summary")
         labels = {key: view.case_twins.get(label, label) for key, label in view.keys.items()}
         results = select_cell(self.view(view.name), labels, keys if split is None else {SPLIT: split, **keys})
         if view.name == "folds" and self.plan.grouping.subgroups:
             results = results.filter(pl.col("subgroup") == "overall")
         cell = {key: results[label][0] for key, label in labels.items()}
-        with self._database.reading() as session:
-            rows = samples(analysis, session, self._record.table(session), cell)
+        with self.database.reading() as session:
+            rows = samples(analysis, session, self.record.table(session), cell)
         metrics = dict(zip(results["metric"], results["estimate"], strict=True))
         return EvaluationReport(
             cell.get(SPLIT), metrics, [SamplePrediction(**row) for row in rows.to_dicts()]
@@ -149,7 +149,7 @@ class Run:
         write_report(self, path)
 
     def layout(self, view: str | None = None) -> output.Layout:
-        compiled, grouping = self._view(view), self.plan.grouping
+        compiled, grouping = self.compiled(view), self.plan.grouping
         keys = {key: compiled.case_twins.get(label, label) for key, label in compiled.keys.items()}
         labels = [
             name
@@ -165,7 +165,7 @@ class Run:
 
     def render(self, view: str | None = None, format: str | None = None) -> str:
         """A view as text, in any of the command line's formats."""
-        format = format or self._analysis.options.format or "table"
+        format = format or self.analysis.options.format or "table"
         return output.render(self.view(view), format, self.layout(view))
 
     def write(

@@ -23,15 +23,15 @@ class Store:
         self, path: str | os.PathLike[str], *, threads: int | None = None, memory_limit: str | None = None
     ) -> None:
         limits = Options.parsed({"threads": threads, "memory_limit": memory_limit})
-        self._database = Database(Path(path).expanduser(), **limits)
+        self.database = Database(Path(path).expanduser(), **limits)
 
     def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             return session.frame(sql, parameters)
 
     def runs(self) -> pl.DataFrame:
         """One row for each run."""
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             return catalog.listing(session)
 
     def rank(self, metric: str, *, split: str | None = None) -> pl.DataFrame:
@@ -44,11 +44,11 @@ class Store:
         return self.query("SELECT * FROM measurand_ledger")
 
     def run(self, name: str) -> Run:
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             record = catalog.find(session, name)
             if record is None:
                 raise StoreError(
-                    f"{self._database.name} has no run {name!r}. {choices(name, catalog.run_names(session))}"
+                    f"{self.database.name} has no run {name!r}. {choices(name, catalog.run_names(session))}"
                 )
             if record.command not in KINDS:
                 raise StoreError(
@@ -56,7 +56,7 @@ class Store:
                     "Upgrade Measurand, or read its views with `query`."
                 )
             analysis = analysis_of(record.command).of_record(record)
-            return Run(self._database, analysis, record, analysis.plan(record.table(session), session))
+            return Run(self.database, analysis, record, analysis.plan(record.table(session), session))
 
     def write_report(self, path: Path | str) -> None:
         """Write the HTML report of every run."""

@@ -49,10 +49,16 @@ def validate(files: tuple[str, ...], **given: Any) -> None:
     help="The table's columns, for the elements of vector fields.",
 )
 @click.option(
-    "--dialect", type=click.Choice(["duckdb", "spark"]), multiple=True, callback=once, help="Whose SQL. Default: duckdb."
+    "--dialect",
+    type=click.Choice(["duckdb", "spark"]),
+    multiple=True,
+    callback=once,
+    help="Whose SQL. Default: duckdb.",
 )
 @flags(Options, ("schema", "by", "cluster", "confidence"))
-def compile_(to: str | None, table: str | None, columns: str | None, dialect: str | None, **given: Any) -> None:
+def compile_(
+    to: str | None, table: str | None, columns: str | None, dialect: str | None, **given: Any
+) -> None:
     """Print what a schema compiles to.
 
     \b
@@ -114,7 +120,8 @@ def metrics(name: str | None, **given: Any) -> None:
         raise UsageError("A declaration prints as YAML. --format and -o are for the list of metrics.")
     else:
         shown = [
-            f"# {home}\n" + yaml.safe_dump(each.declaration(), sort_keys=False, default_flow_style=None, width=100)
+            f"# {home}\n"
+            + yaml.safe_dump(each.declaration(), sort_keys=False, default_flow_style=None, width=100)
             for home, each in catalog.built_ins(name).items()
         ]
         click.echo("---\n".join(shown), nl=False)

@@ -131,7 +131,7 @@ def _block_results(block: Block, population: Population) -> Node:
     return with_ctes([*ctes, *_unit_spreads(block.outputs, population)], final)
 
 
-def _level(levels: Sequence[exp.Column]) -> Node:
+def level_label(levels: Sequence[exp.Column]) -> Node:
     level, *rest = [sql("CAST(:level AS VARCHAR)", level=level) for level in levels] or [text(None)]
     for label in rest:
         level = sql(":level || ',' || :label", level=level, label=label)
@@ -175,7 +175,7 @@ def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
             this=own("slice"), ifs=[exp.If(this=exp.convert(s.number), true=value(s)) for s in slices]
         )
 
-    labels = by_slice(lambda each: text(each.name)), by_slice(lambda each: _level(masked[each]))
+    labels = by_slice(lambda each: text(each.name)), by_slice(lambda each: level_label(masked[each]))
     results = _results(replace(population, levels=levels), own("slice"), *labels)
     return [*population.shared_ctes(source, levels), cte("results", results)]
 
@@ -186,7 +186,10 @@ def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
         return _stacked(population, slices)
     per_slice = [
         _results(
-            replace(population, levels=tuple(s.levels)), exp.convert(s.number), text(s.name), _level(s.levels)
+            replace(population, levels=tuple(s.levels)),
+            exp.convert(s.number),
+            text(s.name),
+            level_label(s.levels),
         )
         for s in slices
     ]

@@ -7,8 +7,8 @@ from measurand.compile.hoist import hoisted
 from measurand.compile.measures import inputs_of, measures_of
 from measurand.compile.plan import Grouping, Measure, Plan
 from measurand.compile.source import Table, select_source
-from measurand.compile.step_block import compares_methods
 from measurand.compile.spark import for_spark, spark_text
+from measurand.compile.step_block import compares_methods
 from measurand.compile.tree import sql, to_text
 from measurand.compile.views import compile_view
 from measurand.errors import UsageError

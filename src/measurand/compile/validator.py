@@ -71,7 +71,10 @@ def _checks(
         kept = [rule.holds(pl.selectors.by_name(name).as_expr()).fill_null(True) for name in select(data)]
         return data.lazyframe.select(pl.all_horizontal(kept)) if kept else True
 
-    return [pandera_polars().Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10) for rule in rules]
+    return [
+        pandera_polars().Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10)
+        for rule in rules
+    ]
 
 
 def _field_checks(
@@ -81,7 +84,11 @@ def _field_checks(
         types = data.lazyframe.collect_schema()
         return all(_is_number(types[name]) for name in select(data))
 
-    typed = [] if field.may_be_text else [pandera_polars().Check(holds_numbers, name=f"{subject}must hold numbers")]
+    typed = (
+        []
+        if field.may_be_text
+        else [pandera_polars().Check(holds_numbers, name=f"{subject}must hold numbers")]
+    )
     return typed + _checks(field_rules(field), select, subject)
 
 
@@ -114,7 +121,9 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
     columns, checks = {}, []
     for schema in schemas:
         if check_shape:
-            checks.append(pandera_polars().Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}"))
+            checks.append(
+                pandera_polars().Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}")
+            )
         for name in _averaged_as_binary(schema):
             checks += _checks(_BINARY_RULES, partial(_if_present, name), f"{name} ")
         vectors = {} if schema.fields else {schema.column(""): schema.fallback}
@@ -131,7 +140,9 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
                 )
         for prefix, field in vectors.items():
             checks += _field_checks(field, partial(_under, schema, prefix), f"{prefix}* ")
-    validator: pa.DataFrameSchema = pandera_polars().DataFrameSchema(columns, checks=checks, name=", ".join(schema.name for schema in schemas))
+    validator: pa.DataFrameSchema = pandera_polars().DataFrameSchema(
+        columns, checks=checks, name=", ".join(schema.name for schema in schemas)
+    )
     return validator
 
 

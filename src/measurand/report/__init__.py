@@ -31,7 +31,7 @@ def _require_extra() -> None:
 
 def _target(path: str | os.PathLike[str], formats: Sequence[str], source: Run | Store) -> Path:
     target = Path(path).expanduser()
-    output.refuse_overwriting(target, [source._database.path])
+    output.refuse_overwriting(target, [source.database.path])
     if target.suffix[1:].lower() not in formats:
         endings = " or ".join(f".{each}" for each in formats)
         raise UsageError(f"Cannot write {str(target)!r}. Give a name that ends in {endings}.")

@@ -67,7 +67,7 @@ def overlays(subject: Subject) -> Overlays | None:
         return None
     if not find_spec("PIL"):
         return Overlays([], "Showing overlays needs Pillow: pip install '.[dense]'", query)
-    store = subject.run._database.path
+    store = subject.run.database.path
     pictures = []
     for *place, path in zip(*(labels(frame, name) for name in names[:-1]), frame[OVERLAY], strict=True):
         if url := _thumbnail(Path(str(path)), store and store.resolve().parent):

@@ -97,7 +97,7 @@ def _charts(subject: Subject) -> Iterator[Block]:
 
 
 def _table(subject: Subject, results: Results) -> Block:
-    frame, caption = results.frame, subject.run._view(results.name).about
+    frame, caption = results.frame, subject.run.compiled(results.name).about
     if frame.height > TABLE_ROWS:
         # Whole lines, so that no method is cut from the side-by-side table.
         lines = pl.Series(results.places(results.varying(results.method))) + pl.Series(results.levels())
@@ -162,7 +162,7 @@ def _ledger(source: Run | Store) -> tuple[Block, Finding] | None:
     query = LEDGER
     if isinstance(source, Run):
         query += f" WHERE test_id IN (SELECT test_id FROM measurand_looks WHERE run = {to_text(text(source.name))})"
-    with source._database.reading() as session:
+    with source.database.reading() as session:
         looks = session.frame(query) if "measurand_ledger" in session.objects() else pl.DataFrame()
     if looks.is_empty():
         return None
@@ -188,7 +188,7 @@ def page(source: Run | Store) -> str:
     if isinstance(source, Run):
         title, runs = source.name, [source]
     else:
-        title, runs = Path(source._database.name).name, [source.run(name) for name in source.runs()["name"]]
+        title, runs = Path(source.database.name).name, [source.run(name) for name in source.runs()["name"]]
     if not runs:
         raise StoreError(f"{title} has no runs to report on. Load one with --db.")
     budget, sections = _Budget(), []

@@ -109,28 +109,28 @@ class Subject:
         if run.plan.portable:
             raise UsageError("Reports and charts read DuckDB. Make the run without --engine spark.")
         self.run = run
-        self.analysis = run._analysis
+        self.analysis = run.analysis
         self._views: dict[str, Results] = {}
         self._regrouped: dict[str, Subject] = {}
         self._frames: dict[str, pl.DataFrame] = {}
 
     @cached_property
     def table(self) -> Table:
-        with self.run._database.reading() as session:
-            return self.run._record.table(session)
+        with self.run.database.reading() as session:
+            return self.run.record.table(session)
 
     @cached_property
     def performance(self) -> Plan | None:
         """The plan whose source has a simulation's estimates."""
         if isinstance(self.analysis, Study):
             table = self.table
-            with self.run._database.reading() as session:
+            with self.run.database.reading() as session:
                 return self.analysis.performance(table, session)
         return self.run.plan if self.analysis.command == "performance" else None
 
     def view(self, name: str) -> Results:
         if name not in self._views:
-            run, compiled = self.run, self.run._view(name)
+            run, compiled = self.run, self.run.compiled(name)
             keys = {key: compiled.case_twins.get(label, label) for key, label in compiled.keys.items()}
             plan = (name.startswith("performance") and self.performance) or run.plan
             self._views[name] = Results(name, run.view(name), keys, plan, run.sql(name))
@@ -158,6 +158,6 @@ class Subject:
         """The rows, and the SQL that gave them."""
         text = to_text(hoisted(query), pretty=True)
         if text not in self._frames:
-            with self.run._database.reading() as session:
+            with self.run.database.reading() as session:
                 self._frames[text] = session.frame(text)
         return self._frames[text], text

@@ -55,7 +55,9 @@ def built_ins(name: str) -> dict[str, Schema]:
     found = sorted({f.homes[metric] for f in families if metric in f.homes and folder in ("", f.name)})
     if not found:
         known = sorted({each for f in families for each in f.homes})
-        raise SchemaError(f"There is no file, folder or built-in metric {name!r}. {choices(metric, known, 99)}")
+        raise SchemaError(
+            f"There is no file, folder or built-in metric {name!r}. {choices(metric, known, 99)}"
+        )
     return {home: _read_metric(home) for home in found}
 
 

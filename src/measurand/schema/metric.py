@@ -164,4 +164,6 @@ class Schema(pydantic.BaseModel):
         from measurand.compile.standalone import summary_sql
 
         keys = [by] if isinstance(by, str) else by
-        return summary_sql([self], table, by=keys, columns=columns, cluster=cluster, confidence=confidence, dialect=dialect)
+        return summary_sql(
+            [self], table, by=keys, columns=columns, cluster=cluster, confidence=confidence, dialect=dialect
+        )

@@ -49,6 +49,8 @@ class Database:
 
     @staticmethod
     def _configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+        if connection.execute("SELECT current_setting('lock_configuration')").fetchall() == [(True,)]:
+            return connection  # It shares the instance of another of our connections.
         # A store may be someone else's, and its views may hold any SQL.
         connection.execute(
             "SET enable_external_access = false; SET allowed_configs = ['memory_limit', 'enable_progress_bar']; "

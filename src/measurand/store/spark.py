@@ -23,7 +23,6 @@ _LOCAL = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
     "spark.log.level": "ERROR",
     "spark.sql.shuffle.partitions": "16",
     "spark.pyspark.python": sys.executable,
@@ -41,7 +40,7 @@ def spark_session() -> "SparkSession":
         ) from None
     if active := SparkSession.getActiveSession():
         return active
-    builder = SparkSession.builder.appName("measurand")
+    builder = SparkSession.builder.appName("measurand").config("spark.ui.showConsoleProgress", "false")
     try:
         if "SPARK_REMOTE" not in os.environ:
             # Only the JVM knows what spark-defaults.conf and spark-submit say.

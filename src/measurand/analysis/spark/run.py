@@ -33,15 +33,15 @@ _NOT_WHEN_SPARK_READS = ("path_keys", "dataset", "splits", "sheet")
 class SparkRun(Run):
     @property
     def _on_spark(self) -> SparkRows:
-        return cast(SparkRows, self._database)
+        return cast(SparkRows, self.database)
 
     def spark_view(self, name: str | None = None) -> "DataFrame":
         """A view as a Spark DataFrame."""
         with spark_errors():
-            return self._on_spark.evaluated(self._view(name).query)
+            return self._on_spark.evaluated(self.compiled(name).query)
 
     def sql(self, view: str | None = None) -> str:
-        return spark_text(for_spark(self._view(view).query), pretty=True)
+        return spark_text(for_spark(self.compiled(view).query), pretty=True)
 
     def rows(self) -> Any:
         """The validated rows, as a Spark DataFrame."""
@@ -52,7 +52,7 @@ class SparkRun(Run):
 
         Unless `temporary`, the rows are written to a table of the current database. Nothing is replaced.
         """
-        spark, rows = self._on_spark.spark, self._record.rows
+        spark, rows = self._on_spark.spark, self.record.rows
         names = [rows, *(f"{self.name}_{view}" for view in self.views)]
         with spark_errors():
             if taken := [name for name in names if spark.catalog.tableExists(name)]:
@@ -81,6 +81,8 @@ def spark_run(
 ) -> SparkRun:
     """`opened` reads `data` on this machine, for what Spark does not read itself."""
     _refuse(asked, _NOT_ON_SPARK, "Drop it, or use --engine duckdb.")
+    if (task := getattr(asked.options, "task", None)) in ("segmentation", "detection"):
+        raise UsageError(f"{task} reads image files, and does not run on Spark. Use --engine duckdb.")
     given = cast("DataFrame", data) if is_spark_frame(data) else None
     spark = spark_session() if given is None else given.sparkSession
     with spark_errors():

@@ -96,7 +96,10 @@ class _Splitter:
             )
             on = sql("g = :group AND :key = :range", key=key, **names)
             self._select.append(
-                "joins", exp.Join(this=exp.Subquery(this=offsets, alias=exp.TableAlias(this=names["offsets"].this)), on=on)
+                "joins",
+                exp.Join(
+                    this=exp.Subquery(this=offsets, alias=exp.TableAlias(this=names["offsets"].this)), on=on
+                ),
             )
 
 

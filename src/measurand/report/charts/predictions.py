@@ -31,7 +31,7 @@ def _task(request: Request, *kinds: type[Task]) -> tuple[Any, Roles] | None:
     if not (isinstance(subject.analysis, Evaluate) and isinstance(subject.analysis.task, kinds)):
         return None
     task, table = subject.analysis.task, subject.table
-    with subject.run._database.reading() as session:
+    with subject.run.database.reading() as session:
         return task, task.roles(table, session)
 
 
