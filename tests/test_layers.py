@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src" / "measurand"
 LAYERS = [
-    {"errors", "bundled", "imports", "progress"},
+    {"errors", "bundled", "progress"},
     {"declared", "output"},
     {"options"},
     {"schema"},

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from measurand import __version__, imports
+from measurand import __version__
 from measurand.cli import loading, reports, schemas, stores, studies
 from measurand.errors import MeasurandError, MeasurandWarning, UsageError
 from measurand.output.text import plain_text
@@ -56,7 +56,6 @@ def main() -> None:
 def run() -> None:
     """The installed command. Its imports make a million objects that live to the end, so collecting garbage
     among them, and tidying them away at exit, would take a fifth of a short run."""
-    imports.owns_process = True
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     main()

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 import polars as pl
 from sqlglot import exp
 
 from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem
-from measurand.imports import pandera_polars
 from measurand.schema.field import Field
 from measurand.schema.formula import averaged, parse_formula
 from measurand.schema.metric import Schema
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
     import pandera.polars as pa
 
 LARGEST_WHOLE = 2**53
+
+
+@cache
+def _pandera() -> ModuleType:
+    """Imported on first use. It brings in pandas and PySpark wherever they are installed, and their warnings."""
+    with warnings.catch_warnings(action="ignore"):
+        import pandera.polars
+    return pandera.polars
 
 
 @dataclass(frozen=True)
@@ -72,8 +81,7 @@ def _checks(
         return data.lazyframe.select(pl.all_horizontal(kept)) if kept else True
 
     return [
-        pandera_polars().Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10)
-        for rule in rules
+        _pandera().Check(partial(check, rule), name=subject + rule.text, n_failure_cases=10) for rule in rules
     ]
 
 
@@ -84,11 +92,7 @@ def _field_checks(
         types = data.lazyframe.collect_schema()
         return all(_is_number(types[name]) for name in select(data))
 
-    typed = (
-        []
-        if field.may_be_text
-        else [pandera_polars().Check(holds_numbers, name=f"{subject}must hold numbers")]
-    )
+    typed = [] if field.may_be_text else [_pandera().Check(holds_numbers, name=f"{subject}must hold numbers")]
     return typed + _checks(field_rules(field), select, subject)
 
 
@@ -122,7 +126,7 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
     for schema in schemas:
         if check_shape:
             checks.append(
-                pandera_polars().Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}")
+                _pandera().Check(partial(_has_shape, schema), name=f"has the columns of {schema.name}")
             )
         for name in _averaged_as_binary(schema):
             checks += _checks(_BINARY_RULES, partial(_if_present, name), f"{name} ")
@@ -131,7 +135,7 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
             column = schema.column(name)
             vectors[f"{column}__"] = field
             if not field.dimension:
-                columns[column] = pandera_polars().Column(
+                columns[column] = _pandera().Column(
                     checks=_field_checks(field, _own_column),
                     nullable=True,
                     required=False,  # It may come as a vector.
@@ -140,7 +144,7 @@ def schema_validator(schemas: Sequence[Schema], *, check_shape: bool = True) -> 
                 )
         for prefix, field in vectors.items():
             checks += _field_checks(field, partial(_under, schema, prefix), f"{prefix}* ")
-    validator: pa.DataFrameSchema = pandera_polars().DataFrameSchema(
+    validator: pa.DataFrameSchema = _pandera().DataFrameSchema(
         columns, checks=checks, name=", ".join(schema.name for schema in schemas)
     )
     return validator

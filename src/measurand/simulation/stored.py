@@ -28,17 +28,17 @@ class StudyRun(Run):
     _analysis: Study
 
     def _in_order(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.sort(pl.selectors.by_name(*self._analysis.keys, "replicate"), maintain_order=True)
+        return frame.sort(pl.selectors.by_name(*self.analysis.keys, "replicate"), maintain_order=True)
 
     def rows(self) -> pl.DataFrame:
         rows = super().rows()
-        return self._in_order(rows[self._analysis.ordered(rows.columns)])
+        return self._in_order(rows[self.analysis.ordered(rows.columns)])
 
     def artifacts(self) -> pl.DataFrame:
         """Artifact fields and long vectors: one row for each value."""
-        with self._database.reading() as session:
+        with self.database.reading() as session:
             return self._in_order(
-                read_table(session, self._record, studies.beside(self._record.rows, "artifacts"))
+                read_table(session, self.record, studies.beside(self.record.rows, "artifacts"))
             )
 
 
