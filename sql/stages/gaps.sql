@@ -85,7 +85,11 @@ WITH levels AS (
 ), spread AS (
   SELECT
     *,
-    a_slope * a_slope * test_variance AS a_part,
+    -- A small level's own variance is often too low by luck, so its rows are taken to vary at least as the others' do.
+    CASE WHEN test_variance IS NOT NULL THEN greatest(
+      a_slope * a_slope * test_variance,
+      CASE WHEN n < :min_rows THEN b_slope * b_slope * tested_squares / tested_n / n END
+    ) END AS a_part,
     b_slope * b_slope * others_test_variance AS b_part,
     CASE WHEN abs(estimate - others_estimate) <= noise THEN 0 ELSE estimate - others_estimate END AS gap,
     CASE

@@ -3,7 +3,10 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import measurand as ms
 
 STUDY = runpy.run_path(str(Path(__file__).parents[2] / "docs/examples/calibration_study.py"))
 
@@ -13,3 +16,13 @@ def test_intervals_cover_and_tests_hold_their_level(scenario):
     for row in STUDY["study"](scenario, 300, population=300_000).to_dicts():
         low, high = (0.92, 0.98) if row["question"] == "interval covers" else (0, 0.07)
         assert low - 2 * row["mcse"] <= row["rate"] <= high + 2 * row["mcse"], row
+
+
+def test_many_tiny_levels_raise_no_false_alarms():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=4000)
+    rows = {"y": truth, "q": truth + rng.normal(size=4000), "site": np.arange(4000) // 5}
+    gaps = ms.evaluate(rows, task="regression", truth="y", prediction="q", subgroup="site").view("gaps")
+    assert gaps["p_value"].null_count() == 0
+    assert (gaps["p_value"] < 0.05).mean() < 0.05
+    assert gaps["p_adjusted"].min() > 0.05

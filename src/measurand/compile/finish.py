@@ -210,6 +210,7 @@ def _gap_tests(population: Population) -> list[exp.CTE]:
     return _settled(population) + ctes_in(
         "stages/gaps",
         cell=[key_column(key) for key in population.keys],
+        min_rows=population.plan.min_rows,
         cross=own("raw_cross") if population.unit else 0,
         critical=distributions.t_critical(population.plan.confidence, df),
         two_sided=distributions.t_two_sided(own("t"), df),
