@@ -11,7 +11,10 @@ from pathlib import Path
 
 import cli_reference
 import pytest
+import views_reference
 from markdown_it import MarkdownIt
+
+import measurand as ms
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,10 +55,17 @@ def test_the_readmes_first_command(cli, monkeypatch):
     assert "coverage" in cli(line).stdout
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @each_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
 
 
 def test_the_readme_lists_every_page():
@@ -63,6 +73,18 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_reference_has_every_command_and_flag():
-    written = cli_reference.PAGE.read_text(encoding="utf-8")
-    assert written == cli_reference.page(), "Run: python tests/cli_reference.py"
+@pytest.mark.parametrize("reference", [cli_reference, views_reference], ids=lambda module: module.PAGE.name)
+def test_generated_pages_are_current(reference):
+    written = reference.PAGE.read_text(encoding="utf-8")
+    assert written == reference.page(), f"Run: python tests/{reference.__name__}.py"
+
+
+def test_the_python_page_has_every_public_name_and_no_other():
+    written = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`ms\.(\w+)", written)) == set(ms.__all__)
+
+
+def test_the_schemas_page_has_every_key():
+    written = (ROOT / "docs" / "schemas.md").read_text(encoding="utf-8")
+    keys = [*ms.Schema.model_fields, *ms.Field.model_fields]
+    assert [key for key in keys if f"`{key}`" not in written] == []
