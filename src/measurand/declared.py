@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Hashable, Iterable
+import unicodedata
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,17 @@ def read_yaml(path: Path, error: type[MeasurandError]) -> Any:
         raise error(f"{path} is not UTF-8 text. Save it with that encoding.") from None
     except ValueError as failure:
         raise error(f"Cannot read {path}: {failure}.") from None
+
+
+def composed(value: Any, depth: int = MAX_YAML_DEPTH) -> Any:
+    """With its text in NFC, as cells are, so that an accent matches however it was saved."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value)
+    if depth and isinstance(value, Mapping):
+        return {composed(key): composed(each, depth - 1) for key, each in value.items()}
+    if depth and isinstance(value, list | tuple):
+        return [composed(each, depth - 1) for each in value]
+    return value
 
 
 def choices(word: str, allowed: Iterable[str], shown: int = 40) -> str:

@@ -5,6 +5,7 @@ import dataclasses
 import math
 import os
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +16,15 @@ from measurand.output.formats import FORMATS
 
 # What can change when stored rows are shown again.
 REGROUPING = ("by", "subgroup", "method", "reference", "id", "cluster", "metric", "schema", "confidence")
+MAX_SUBGROUPS = 100
+# Each resample is a result cell of its own, so their number costs time however few the rows.
+MAX_RESAMPLES = 100_000
 
 
 def word(value: object) -> str:
     if not isinstance(value, str | int | float) or not str(value).strip():
         raise ValueError("give one name or value")
-    return str(value).strip()
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def names(value: object) -> tuple[str, ...]:
@@ -31,7 +35,10 @@ def names(value: object) -> tuple[str, ...]:
 
 
 def name_lists(value: object) -> tuple[tuple[str, ...], ...]:
-    return tuple(dict.fromkeys(names(each) for each in several(value)))
+    lists = tuple(dict.fromkeys(names(each) for each in several(value)))
+    if len(lists) > MAX_SUBGROUPS:
+        raise UsageError(f"{len(lists):,} are over the limit of {MAX_SUBGROUPS}. Show them a few at a time.")
+    return lists
 
 
 def several(value: object) -> tuple[Any, ...]:
@@ -53,10 +60,12 @@ def level(value: object) -> float:
     return real(value)
 
 
-def whole(least: int) -> Callable[[object], int]:
+def whole(least: int, most: int | None = None) -> Callable[[object], int]:
     def parse(value: object) -> int:
         if not re.fullmatch(r"[0-9]{1,18}", str(value)) or int(str(value)) < least:
             raise ValueError(f"give a whole number from {least} up")
+        if most is not None and int(str(value)) > most:
+            raise ValueError(f"the limit is {most:,}")
         return int(str(value))
 
     return parse
@@ -394,7 +403,7 @@ class EvaluateOptions(Options):
     resample: str | None = option(
         one_of("bootstrap", "permutation"), "bootstrap|permutation", "Resample, for small samples."
     )
-    resamples: int | None = option(whole(19), "N", "How many resamples. Default: 1000.")
+    resamples: int | None = option(whole(19, MAX_RESAMPLES), "N", "How many resamples. Default: 1000.")
     seed: int | None = option(whole(0), "N", "Seed of the resamples. Default: 0.")
 
     @classmethod

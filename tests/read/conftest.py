@@ -58,3 +58,4 @@ def any_size(request, monkeypatch):
         monkeypatch.setattr(gather, "BATCH_ROWS", 2)
         monkeypatch.setattr(part, "BLOCK_ROWS", 1)
         monkeypatch.setattr(records, "CELLS_IN_MEMORY", 2)
+        monkeypatch.setattr(records, "CHUNK_CHARACTERS", 24)

@@ -13,6 +13,7 @@ from measurand.dense.rasters import Array
 from measurand.errors import InputError, ValidationError
 from measurand.read import Kind, open_inputs
 from measurand.read.part import no_rows
+from measurand.read.sources import encoding_for
 
 MAX_POINTS = 2_000_000
 MAX_COORDINATE = 1e12
@@ -74,11 +75,11 @@ def _rows(table: object, needed: Sequence[str], encoding: str) -> pl.DataFrame:
 
 def read_points(source: object, known: Sequence[str], *, scored: bool, encoding: str = "utf-8") -> Points:
     """A table with a header and no rows is an image with no points."""
-    table, is_file = _as_table(source), isinstance(source, Path)
+    table = _as_table(source)
     if table is None:
         return Points({})
     try:
-        rows = _rows(table, list(_KINDS)[: 3 + scored], encoding if is_file else "utf-8")
+        rows = _rows(table, list(_KINDS)[: 3 + scored], encoding_for(source, encoding))
     except InputError as failure:
         if str(failure).endswith(str(no_rows(""))):
             return Points({})

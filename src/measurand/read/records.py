@@ -1,23 +1,28 @@
 """JSON Lines, and JSON arrays of records. A nested object flattens to a__b__c."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic_core import from_json, to_json
 
 from measurand.errors import InputError
 from measurand.read.cells import PADDING, as_text, shortest_text, tidy_word
 from measurand.read.files import File
 from measurand.read.frames import series_from_values
-from measurand.read.names import require_distinct, require_few_columns
+from measurand.read.names import fold, require_distinct, require_few_columns
 from measurand.read.part import Block, Numbering, Table, empty_file, no_rows
 
 CELLS_IN_MEMORY = 1_000_000
+CHUNK_CHARACTERS = 4 << 20
 
 Record = dict[str, Any]
+Numbered = tuple[Sequence[int], list[Any]]
 
 
 class _RepeatedKeyError(ValueError):
@@ -36,12 +41,41 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
 _decode = json.JSONDecoder(object_pairs_hook=_without_repeats).decode
 
 
-def _flat_pairs(record: Record, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat_pairs(record: Record, prefix: str, pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
     for key, value in record.items():
-        if isinstance(value, dict):
-            yield from _flat_pairs(value, f"{prefix}{tidy_word(key)}__")
+        if type(value) is dict:
+            _flat_pairs(value, f"{prefix}{tidy_word(key)}__", pairs)
         else:
-            yield prefix + key, value
+            pairs.append((prefix + key, value))
+    return pairs
+
+
+class _Keys:
+    """Spellings of a key, such as `Loss` and `loss`, are one column unless some record has two of them."""
+
+    def __init__(self, where: str) -> None:
+        self._where = where
+        self._has_values: dict[str, bool] = {}
+        self._apart: set[str] = set()
+
+    def see(self, rows: list[Record], frame: pl.DataFrame) -> None:
+        for cells in frame:
+            self._has_values[cells.name] = self._has_values.get(cells.name, False) or cells.count() > 0
+        require_few_columns(self._where, len(self._has_values))
+        if len(set(map(fold, frame.columns))) < frame.width:
+            for keys in set(map(tuple, rows)):
+                self._apart.update(name for name, count in Counter(map(fold, keys)).items() if count > 1)
+
+    def columns(self) -> list[list[str]]:
+        """The spellings of each column."""
+        # "fit": null, where other records have an object, is no column of its own.
+        names = map(fold, self._has_values)
+        parents = {name[:at] for name in names for at in range(len(name)) if name.startswith("__", at)}
+        columns: dict[str, list[str]] = {}
+        for name, filled in self._has_values.items():
+            if filled or fold(name) not in parents:
+                columns.setdefault(name if fold(name) in self._apart else fold(name), []).append(name)
+        return list(columns.values())
 
 
 def read_records(file: File, scratch_file: Callable[[], Path]) -> Table:
@@ -53,31 +87,38 @@ def read_records(file: File, scratch_file: Callable[[], Path]) -> Table:
     is_array = first.lstrip(PADDING).startswith("[")
     unit = "record" if is_array else "line"
 
-    has_values: dict[str, bool] = {}
-    kept: list[tuple[pl.DataFrame | Path, Numbering]] = []
-    for frame, numbering in _frames(file, unit, _array(file) if is_array else _lines(file)):
-        for cells in frame:
-            has_values[cells.name] = has_values.get(cells.name, False) or cells.count() > 0
-        require_few_columns(file.name, len(has_values))
-        if kept:
-            frame.write_ipc(path := scratch_file(), compression="lz4")
-        kept.append((path if kept else frame, numbering))
-    # "fit": null, where other records have an object, is no column of its own.
-    parents = {name[:at] for name in has_values for at in range(len(name)) if name.startswith("__", at)}
-    header = [name for name, filled in has_values.items() if filled or name not in parents]
-    if not header:
+    keys = _Keys(file.name)
+    kept: list[tuple[pl.DataFrame | Path, int, Numbering]] = []
+    for numbers, records in [_array(file)] if is_array else _lines(file):
+        rows = _flat_rows(f"{file.name}, {unit}", numbers, records)
+        width = len(set(chain.from_iterable(rows)))
+        require_few_columns(file.name, width)
+        step = max(1, CELLS_IN_MEMORY // max(1, width))
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            keys.see(some, frame := _frame(file, some))
+            if kept:
+                frame.write_ipc(path := scratch_file(), compression="lz4")
+            kept.append((path if kept else frame, len(some), Numbering(numbers[start : start + step])))
+    columns = keys.columns()
+    if not columns:
         raise no_rows(file.name)
 
     def blocks() -> Iterator[Block]:
-        for source, numbering in kept:
+        for source, height, numbering in kept:
             frame = pl.read_ipc(source.read_bytes()) if isinstance(source, Path) else source
-            absent = pl.Series(dtype=pl.String).extend_constant(None, frame.height)
-            columns = {
-                str(index): frame.get_column(name, default=absent) for index, name in enumerate(header)
+            absent = pl.Series(dtype=pl.String).extend_constant(None, height)
+            cells = {
+                str(index): _either([frame.get_column(name, default=absent) for name in spellings])
+                for index, spellings in enumerate(columns)
             }
-            yield Block(pl.DataFrame(columns), numbering)
+            yield Block(pl.DataFrame(cells), numbering)
 
-    return Table(header, [None] * len(header), blocks, file.content, unit)
+    return Table([spellings[0] for spellings in columns], [None] * len(columns), blocks, file.content, unit)
+
+
+def _either(spellings: list[pl.Series]) -> pl.Series:
+    return reduce(lambda cells, other: cells.zip_with(cells.is_not_null(), other), spellings)
 
 
 def _invalid(file: File, line: int, error: Exception) -> InputError:
@@ -88,60 +129,80 @@ def _invalid(file: File, line: int, error: Exception) -> InputError:
     )
 
 
-def _lines(file: File) -> Iterator[tuple[int, Any]]:
+def _lines(file: File) -> Iterator[Numbered]:
     with file.text() as stream:
-        for number, line in enumerate(stream, 1):
-            if text := line.strip(PADDING):
-                try:
-                    yield number, _decode(text)
-                except (ValueError, RecursionError) as error:
-                    if "\0" in text:
-                        raise file.wrong_encoding(number, text) from error
-                    raise _invalid(file, number, error) from error
+        start = 1
+        while lines := stream.readlines(CHUNK_CHARACTERS):
+            numbers = range(start, start := start + len(lines))
+            records = _plainly_sound(lines)
+            yield _line_by_line(file, numbers, lines) if records is None else (numbers, records)
 
 
-def _array(file: File) -> Iterator[tuple[int, Any]]:
+def _plainly_sound(lines: list[str]) -> list[Any] | None:
+    """The records, by a fast parser that would overlook a repeated key. None if they need a closer look."""
+    try:
+        records = list(map(from_json, lines))
+        written = to_json(records)
+    except ValueError:
+        return None
+    # A key that was dropped takes its colon with it, unless an escaped colon makes up the count.
+    text = "".join(lines)
+    return records if written.count(b":") == text.count(":") and "\\u003" not in text else None
+
+
+def _line_by_line(file: File, numbers: Sequence[int], lines: list[str]) -> Numbered:
+    records = {}
+    for number, line in zip(numbers, lines, strict=True):
+        if text := line.strip(PADDING):
+            try:
+                records[number] = _decode(text)
+            except (ValueError, RecursionError) as error:
+                if "\0" in text:
+                    raise file.wrong_encoding(number, text) from error
+                raise _invalid(file, number, error) from error
+    return list(records), list(records.values())
+
+
+def _array(file: File) -> Numbered:
     with file.text() as stream:
         text = stream.read().removeprefix("\ufeff")
     try:
-        return enumerate(_decode(text), 1)
+        records = _decode(text)
     except (ValueError, RecursionError) as error:
         raise _invalid(file, getattr(error, "lineno", 1), error) from error
+    return range(1, len(records) + 1), records
 
 
-def _frames(
-    file: File, unit: str, records: Iterator[tuple[int, Any]]
-) -> Iterator[tuple[pl.DataFrame, Numbering]]:
-    rows: list[Record] = []
-    numbers: list[int] = []
-    keys: Record = {}
-    for number, record in records:
+def _flat_rows(where: str, numbers: Sequence[int], records: list[Any]) -> list[Record]:
+    if set(map(type, records)) == {dict} and dict not in map(
+        type, chain.from_iterable(map(dict.values, records))
+    ):
+        return records
+    rows = []
+    for number, record in zip(numbers, records, strict=True):
         if not isinstance(record, dict):
             raise InputError(
-                f"{file.name}, {unit} {number} holds {json.dumps(record)[:60]}, which is not an object. "
+                f"{where} {number} holds {json.dumps(record)[:60]}, which is not an object. "
                 'Write each row as {"column": value, ...}.'
             )
-        if dict in map(type, record.values()):
-            try:
-                record = _without_repeats(list(_flat_pairs(record)))
-            except (_RepeatedKeyError, RecursionError) as error:
-                raise InputError(
-                    f"{file.name}, {unit} {number} cannot be flattened: {error}. Rename or remove that key."
-                ) from error
-        rows.append(record)
-        numbers.append(number)
-        keys.update(record)
-        if len(rows) * len(keys) >= CELLS_IN_MEMORY:
-            yield _frame(file, rows), Numbering(numbers)
-            rows, numbers, keys = [], [], {}
-    if keys:
-        yield _frame(file, rows), Numbering(numbers)
+        try:
+            rows.append(_without_repeats(_flat_pairs(record, "", [])))
+        except (_RepeatedKeyError, RecursionError) as error:
+            raise InputError(
+                f"{where} {number} cannot be flattened: {error}. Rename or remove that key."
+            ) from error
+    return rows
 
 
 def _frame(file: File, rows: list[Record]) -> pl.DataFrame:
-    keys = list(dict.fromkeys(chain.from_iterable(rows)))
-    require_distinct(file.name, [_name(key) for key in keys])
-    return pl.DataFrame({_name(key): _text([row.get(key) for row in rows]) for key in keys})
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    spellings: dict[str, list[pl.Series]] = {}
+    for key in keys:
+        spellings.setdefault(_name(key), []).append(_text([row.get(key) for row in rows]))
+    if len(spellings) < len(keys):
+        for shape in set(map(tuple, rows)):
+            require_distinct(file.name, list(map(_name, shape)))
+    return pl.DataFrame({name: _either(cells) for name, cells in spellings.items()})
 
 
 def _name(key: str) -> str:

@@ -26,6 +26,16 @@ _FOREIGN = {".xls", ".xlsb", ".ods", ".rds", ".rdata", ".dta", ".sav", ".sas7bda
 _FOREIGN |= {".arrow", ".feather", ".h5", ".duckdb", ".zip", ".bz2", ".xz", ".zst"}
 
 
+def _inner(path: Path) -> Path:
+    return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
+
+
+def encoding_for(source: object, encoding: str) -> str:
+    """For a file that is read beside the input: `--encoding` is meant for it only if it is text."""
+    is_text = isinstance(source, Path) and _inner(source).suffix.lower() not in _PARQUET | _WORKBOOK
+    return encoding if is_text else "utf-8"
+
+
 class Sources:
     """Opens the items of one input. Temporary files last as long as `cleanup`."""
 
@@ -95,7 +105,7 @@ class Sources:
             raise InputError(f"{name} is an address, and only local files are read. Download it first.")
         path = Path(os.path.expanduser(given))  # noqa: PTH111 (this one never raises)
         zipped = path.suffix.lower() == ".gz"
-        inner = Path(path.stem if zipped else path.name)
+        inner = _inner(path)
         extension = inner.suffix.lower()
         with reading(name):
             try:

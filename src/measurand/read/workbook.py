@@ -69,7 +69,10 @@ def _choose_sheet(file: File, book: "fastexcel.ExcelReader", wanted: str | None)
         sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
         names = [sheet.name for sheet in sheets if sheet.height and sheet.visible == "visible"] or names[:1]
     if len(names) != 1:
-        raise InputError(f"{file.name} has the sheets {_listed(names)}. Choose one with --sheet.")
+        raise InputError(
+            f"{file.name} has the sheets {_listed(names)}. Choose one with --sheet if this is the main input, "
+            "or else save it as a file of its own."
+        )
     return names[0]
 
 

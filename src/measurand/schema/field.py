@@ -8,7 +8,7 @@ import pydantic
 from sqlglot import exp
 
 from measurand import bundled
-from measurand.declared import choices, explain
+from measurand.declared import choices, composed, explain
 from measurand.errors import SchemaError
 from measurand.schema.formula import CONDITIONS, averaged, columns_of, parse_formula
 
@@ -40,7 +40,7 @@ class _Checked(type(pydantic.BaseModel)):  # type: ignore[misc]
 
     def __call__(cls, **declaration: Any) -> Any:
         try:
-            return super().__call__(**declaration)
+            return super().__call__(**composed(declaration))
         except pydantic.ValidationError as failure:
             findings = (
                 " ".join([*map("{}:".format, e["loc"]), explain(e, cls.model_fields)])

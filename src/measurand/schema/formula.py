@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import accumulate
 
 import sqlglot
 from sqlglot import exp
@@ -85,6 +86,9 @@ def parse_formula(text: str, *, on_rows: bool = False, smooth: bool = True) -> e
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
     except sqlglot.errors.SqlglotError:
+        # The parser reports running out of depth as it does a syntax error.
+        if max(accumulate((each == "(") - (each == ")") for each in text), default=0) > MAX_DEPTH:
+            raise ValueError(_TOO_DEEP) from None
         raise ValueError(f"{text[:80]!r} is not one well-formed expression. {_GRAMMAR}") from None
     if _nested_logs(tree) > MAX_NESTED_LOGS:
         raise ValueError(f"it nests ln more than {MAX_NESTED_LOGS} deep.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pydantic
 from pydantic_core import ErrorDetails
 
-from measurand.declared import choices, explain
+from measurand.declared import choices, composed, explain
 from measurand.errors import SchemaError
 from measurand.schema.field import Field, Name
 from measurand.schema.flatten import flatten
@@ -53,7 +53,7 @@ class Schema(pydantic.BaseModel):
 
     def __init__(self, /, **declaration: Any) -> None:
         try:
-            super().__init__(**declaration)
+            super().__init__(**composed(declaration))
         except pydantic.ValidationError as failure:
             metric = f"metric {declaration['name']!r}, " if declaration.get("name") else ""
             raise SchemaError("\n".join(metric + _describe(e) for e in failure.errors()[:10])) from None

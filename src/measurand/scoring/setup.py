@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
+from measurand.declared import composed
 from measurand.errors import UsageError
 from measurand.scoring.arguments import accepts, listed
 from measurand.scoring.calibrate import Calibrator, Logistic
@@ -46,7 +47,7 @@ class Question(pydantic.BaseModel):
 
     @pydantic.model_validator(mode="after")
     def _check_answers(self) -> Self:
-        if len(set(self.answers)) < len(self.answers):
+        if len(set(composed(self.answers))) < len(self.answers):
             raise ValueError("an answer is given twice")
         for name in (*self.descriptions, *(reference.answer for reference in self.references)):
             if name is not None and name not in self.answers:
@@ -59,7 +60,7 @@ class Question(pydantic.BaseModel):
     @property
     def key(self) -> str:
         """The digest under which its answers are saved."""
-        return hashlib.sha256(json.dumps(self.declaration(), sort_keys=True).encode()).hexdigest()
+        return hashlib.sha256(json.dumps(composed(self.declaration()), sort_keys=True).encode()).hexdigest()
 
 
 class Setup(Question):

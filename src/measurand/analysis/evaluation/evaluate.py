@@ -26,6 +26,7 @@ from measurand.compile.validator import field_rules
 from measurand.errors import InputError, UsageError, warn
 from measurand.options import EvaluateOptions
 from measurand.read import Inputs, Kind, open_inputs
+from measurand.read.sources import encoding_for
 from measurand.schema.catalog import Family
 from measurand.schema.field import Field
 from measurand.store.session import Session
@@ -110,7 +111,8 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         options = self.options
         if not options.id and SAMPLE_ID not in inputs.columns:
             raise UsageError(f"{flag} is joined on the id. Name its column with --id.")
-        side = cleanup.enter_context(open_inputs(source, names=self.mentioned(), encoding=options.encoding))
+        encoding = encoding_for(source, options.encoding)
+        side = cleanup.enter_context(open_inputs(source, names=self.mentioned(), encoding=encoding))
         for part in side.parts:
             part.name = part.name if part.path else f"the {flag.removeprefix('--')} frame"
         for each in (side, inputs):

@@ -37,6 +37,7 @@ from measurand.dense.rasters import pillow
 from measurand.dense.thresholds import best_thresholds
 from measurand.errors import InputError, UsageError
 from measurand.read import Batch, Inputs
+from measurand.read.levels import LevelWatch
 from measurand.store.session import Session
 
 TUNE = "tune"
@@ -93,6 +94,7 @@ class Images:
         self._folders: dict[str, list[Path]] = defaultdict(list)
         self._waiting: dict[int, tuple[Sample, Row]] = {}
         self._labels: dict[str, str] = {}
+        self._spellings = LevelWatch()
 
     def identity(self, row: Row) -> tuple[str | None, ...]:
         return tuple(key_text(row[name]) for name in self.identifying)
@@ -189,12 +191,15 @@ class Images:
             return row
         row[PREDICTED] = sum(tp + fp for tp, fp, _ in counts.classes.values())
         row |= {} if counts.ignored is None else {IGNORED: counts.ignored}
+        known = len(self._labels)
         for label in [*counts.classes, *counts.thresholds]:
             if self._labels.setdefault(label.lower(), label) != label or len(self._labels) > MAX_CLASSES:
                 raise InputError(
                     f"Sample {sample.name!r} has the class {label!r}. A run takes {MAX_CLASSES} classes, and none "
                     "that differ only in case. Spell each class one way."
                 )
+        if len(self._labels) > known:
+            self._spellings.see("class", pl.Series(list(self._labels.values())))
         for label, values in counts.classes.items():
             row |= {f"{kind}_{label}": value for kind, value in zip(COUNTS, values, strict=True)}
         return row | {f"{THRESHOLD}_{label}": value for label, value in counts.thresholds.items()}
