@@ -1,10 +1,12 @@
 """Bad days, with real processes."""
 
 import os
+import random
 import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -37,12 +39,53 @@ def stall(session, *arguments, **keywords):
 setattr(module, sys.argv[1], stall)
 main(sys.argv[2:])
 """
+# The real command, which says when it first opens a transaction to write.
+ANNOUNCED = """
+import sys
+from measurand.cli import main
+from measurand.store.database import Database
+writing = Database.writing
+def announce(self):
+    Database.writing = writing
+    print("there", file=sys.__stdout__, flush=True)
+    return writing(self)
+Database.writing = announce
+main(sys.argv[1:])
+"""
+# With STALL set, its fourth condition never ends.
+STUDY = """
+import os, time
+from pathlib import Path
+import measurand as ms
+from measurand.simulation import conduct
+
+if os.environ.get("COMMIT"):
+    conduct.COMMIT_SECONDS = float(os.environ["COMMIT"])
+
+def fit(data, rng):
+    if data.train == 4 and os.environ.get("STALL"):
+        Path("stalled").touch()
+        time.sleep(100)
+    return ms.FitResult(estimates=data.train * 10)
+
+ms.run_simulation(
+    lambda condition, rng: ms.DataBundle(condition["n"]), {"fit": fit}, grid={"n": [1, 2, 3, 4]}, replicates=1, seed=1
+)
+"""
+INTERRUPTIBLE = """
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+import polars
+from measurand.cli import main
+print("there", flush=True)
+main(sys.argv[1:])
+"""
 HOLDER = "import duckdb, sys; c = duckdb.connect(sys.argv[1]); print('there', flush=True); sys.stdin.read()"
 
 
 @contextmanager
 def python(*arguments):
-    with subprocess.Popen([sys.executable, *arguments], **PIPES) as process:
+    with subprocess.Popen([sys.executable, *arguments], **PIPES, start_new_session=True) as process:
         try:
             yield process
         finally:
@@ -102,18 +145,147 @@ def test_ctrl_c(before):
     assert state() == before
 
 
-def test_a_full_disk(before):
+def interrupt(process):
+    """As a terminal does, to the workers too."""
+    os.killpg(process.pid, signal.SIGINT)
+    status = process.wait(timeout=20)
+    assert (status, process.stderr.read().strip()) == (1, "Aborted!")
+
+
+def until_stalled(process):
+    while not Path("stalled").exists():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+
+
+def studied():
+    return ms.Store(DB).query("SELECT n, estimate__value FROM study_rows ORDER BY n").rows()
+
+
+WHOLE_STUDY = [(1, 10), (2, 20), (3, 30), (4, 40)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("flags", ["--name other", "--name r --replace"])
+def test_kill_9_at_a_random_moment_of_a_load(before, flags, seed):
+    with waiting(ANNOUNCED, f"summarize more.csv --db {DB} {flags}") as process:
+        time.sleep(random.Random(f"{flags}{seed}").uniform(0, 0.6))
+        process.kill()
+    store = ms.Store(DB)
+    found = {
+        name: (rows, store.run(name).view()["estimate"].item())
+        for name, rows in store.runs()["name", "rows"].rows()
+    }
+    assert found in ({"r": (3, 3)}, {"r": (3, 3), flags.split()[1]: (300_000, 0.5)})
+    assert store.query("SHOW TABLES").height == len(before[0]) + 2 * (len(found) - 1)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_kill_9_at_a_random_moment_of_a_study(before, cli, monkeypatch, seed):
+    Path("study.py").write_text(STUDY)
+    with monkeypatch.context() as patch:
+        patch.setenv("COMMIT", "0")
+        with waiting(ANNOUNCED, f"run study.py --db {DB}") as process:
+            time.sleep(random.Random(seed + 3).uniform(0, 1.5))
+            process.kill()
+    cli(f"run study.py --db {DB}")
+    assert studied() == WHOLE_STUDY
+    assert state()[2] == before[2]
+
+
+@pytest.mark.parametrize("flags", ["", "--workers 2"])
+def test_a_reader_and_then_ctrl_c_during_a_study(before, cli, monkeypatch, flags):
+    Path("study.py").write_text(STUDY)
+    with monkeypatch.context() as patch:
+        patch.setenv("STALL", "1")
+        with waiting(INTERRUPTIBLE, f"run study.py --db {DB} {flags}") as process:
+            until_stalled(process)
+            assert state()[2] == before[2]
+            time.sleep(1.2 if flags else 0)  # For the workers' results to arrive.
+            interrupt(process)
+    kept = studied()
+    assert kept == WHOLE_STUDY[:3] or (flags and kept and set(kept) < set(WHOLE_STUDY))
+    cli(f"run study.py --db {DB}")
+    assert studied() == WHOLE_STUDY
+
+
+def test_ctrl_c_just_after_a_studys_commit(before, monkeypatch):
+    Path("study.py").write_text(STUDY)
+    monkeypatch.setenv("COMMIT", "0")
+    script = """
+import contextlib, os, signal, time
+from measurand.store.database import Database
+writing, calls = Database.writing, iter(range(99))
+@contextlib.contextmanager
+def interrupted(self):
+    with writing(self) as session:
+        yield session
+    if next(calls) == 1:
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.2)
+Database.writing = interrupted
+"""
+    with waiting(script + INTERRUPTIBLE, f"run study.py --db {DB}") as process:
+        assert process.stderr.read().strip() == "Aborted!"
+    assert studied() == WHOLE_STUDY[:1]
+
+
+@pytest.mark.parametrize("line", [f"show {DB} r", f"summarize - --db {DB}"], ids=["view", "standard input"])
+def test_ctrl_c_in_a_wait_without_end(before, line):
+    altered(
+        "CREATE OR REPLACE VIEW r_summary AS SELECT max(hash(range)) FROM range(1000000000000); "
+        "COMMENT ON VIEW r_summary IS 'Made by Measurand.'"
+    )(Path(DB))
+    with waiting("import measurand.analysis.commands\n" + INTERRUPTIBLE, line) as process:
+        time.sleep(0.7)
+        interrupt(process)
+    assert ms.Store(DB).runs().rows() == before[1]
+
+
+def on_a_full_disk(room, line):
     capped = (
         "import resource, sys; from measurand.cli import main; "
-        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({Path(DB).stat().st_size},) * 2); main(sys.argv[1:])"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room},) * 2); main(sys.argv[1:])"
     )
-    Path("more.csv").write_text("x\n" + "".join(f"{i**0.5}\n" for i in range(400_000)))
-    with python("-c", capped, "summarize", "more.csv", "--db", DB, "--name", "r", "--replace") as process:
+    with python("-B", "-c", capped, *line.split()) as process:
         _, said = process.communicate()
     assert process.returncode == 1
-    assert "Nothing was stored" in said
     assert "Traceback" not in said
+    return said
+
+
+def test_a_full_disk(before):
+    Path("more.csv").write_text("x\n" + "".join(f"{i**0.5}\n" for i in range(400_000)))
+    line = f"summarize more.csv --db {DB} --name r --replace"
+    assert "Nothing was stored" in on_a_full_disk(Path(DB).stat().st_size, line)
     assert state() == before
+
+
+def test_a_full_disk_in_a_study(before, cli):
+    Path("study.py").write_text(STUDY)
+    assert "File too large" in on_a_full_disk(2000, f"run study.py --db {DB}")
+    assert state() == before
+    cli(f"run study.py --db {DB}")
+    assert studied() == WHOLE_STUDY
+
+
+@pytest.mark.parametrize("line", [f"show {DB} r -o old.csv", f"report {DB} -o old.html"])
+def test_a_full_disk_keeps_the_earlier_output(before, line):
+    earlier = Path(line.split()[-1])
+    earlier.write_text("earlier")
+    assert f"Cannot write '{earlier}'" in on_a_full_disk(40, line)
+    assert earlier.read_text() == "earlier"
+    assert sorted(os.listdir()) == ["more.csv", earlier.name, DB]
+
+
+def test_threads_read_through_stores_of_their_own(before, monkeypatch):
+    monkeypatch.setattr(database, "LOCK_WAIT_SECONDS", 0)
+
+    def read(threads):
+        return ms.Store(DB, threads=threads).query("SELECT count(*) FROM r_rows, range(3000000)").item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(read, [1, 2] * 4)) == [9_000_000] * 8
 
 
 def test_a_held_store_gives_a_short_wait_and_then_a_message(before, cli, monkeypatch):
@@ -170,9 +342,20 @@ def altered(statement, *, fresh=False):
 def test_a_file_that_is_no_usable_store_is_refused_and_untouched(before, cli, damage, words):
     damage(Path(DB))
     content = Path(DB).read_bytes()
-    for line in (f"show {DB}", f"query {DB} 'SELECT 1'", f"summarize more.csv --db {DB} --replace"):
+    Path("study.py").write_text(STUDY)
+    for line in (
+        f"show {DB}",
+        f"query {DB} 'SELECT 1'",
+        f"check {DB} r",
+        f"report {DB} -o r.html",
+        f"plot {DB} r lollipop -o r.svg",
+        f"summarize more.csv --db {DB} --replace",
+        f"run study.py --db {DB} --replace",
+        f"merge {DB} --db merged.duckdb",
+    ):
         assert words in cli(line, status=1).stderr
     assert Path(DB).read_bytes() == content
+    assert sorted(os.listdir()) == ["more.csv", DB, "study.py"]
 
 
 def test_an_input_file_is_never_taken_for_the_store(before, cli):

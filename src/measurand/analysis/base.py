@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import polars as pl
@@ -20,7 +20,7 @@ from measurand.read import Inputs, Kind, canonical_label
 from measurand.schema.catalog import family
 from measurand.schema.load import load_schemas
 from measurand.schema.metric import Schema
-from measurand.store.catalog import Record
+from measurand.store.catalog import Record, damaged
 from measurand.store.session import Session
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -49,6 +49,10 @@ class Analysis(Generic[OptionsT]):
 
     @classmethod
     def of_record(cls, record: Record) -> Self:
+        # The store may be someone else's, and the other options name files to read and write.
+        defining = {each.name for each in fields(cls.options_type) if each.metadata["defines_run"]}
+        if not set(record.options) <= defining:
+            raise damaged(record.name)
         options: Any = cls.options_type.of(record.options)
         return cls(options, load_schemas(record.schemas))
 

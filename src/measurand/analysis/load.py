@@ -27,7 +27,7 @@ from measurand.errors import InputError, StoreError, warn
 from measurand.options import flag
 from measurand.progress import counting
 from measurand.read import Batch, Inputs
-from measurand.store import catalog, checks, editing, incoming
+from measurand.store import catalog, checks, editing, incoming, owned
 from measurand.store.catalog import Record
 from measurand.store.session import Session
 
@@ -125,6 +125,7 @@ class Load:
         """Whether the run changed."""
         session = self._session
         self._refuse_other_definition(stored)
+        owned.require(session, stored.tables)
         self._stage(stored)
         if self._options.append:
             is_changed = self._append(stored) or stored.options != self._record.options

@@ -22,7 +22,7 @@ from measurand.errors import UsageError
 from measurand.options import REGROUPING, flag
 from measurand.progress import counting
 from measurand.schema.load import load_schemas
-from measurand.store import catalog
+from measurand.store import catalog, owned
 from measurand.store.catalog import Record
 from measurand.store.database import Database
 
@@ -56,16 +56,13 @@ class Run:
     def view(self, name: str | None = None) -> pl.DataFrame:
         """One of `views`; by default `folds`, `subgroups` or `summary`, the first that the run has."""
         view = self.compiled(name)
-        is_stored = view.name in self.record.views
-        query = (
-            sql("SELECT * FROM :view", view=identifier(f"{self.name}_{view.name}"))
-            if is_stored
-            else view.query
-        )
+        stored = f"{self.name}_{view.name}"
         with (
             counting("Summarising"),
             self.database.reading(roomy=isinstance(self.analysis, Evaluate)) as session,
         ):
+            is_stored = view.name in self.record.views and stored.lower() in owned.names(session)
+            query = sql("SELECT * FROM :view", view=identifier(stored)) if is_stored else view.query
             return self.analysis.shown(session.frame(query).rename(view.case_twins))
 
     def rows(self) -> pl.DataFrame:

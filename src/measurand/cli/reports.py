@@ -8,6 +8,7 @@ import click
 
 from measurand import report as reporting
 from measurand.cli.flags import Command, flags, once
+from measurand.cli.foreign import reads_stores
 from measurand.cli.stores import store_argument
 from measurand.errors import UsageError
 from measurand.options import Options
@@ -26,6 +27,7 @@ def _output(about: str) -> Callable[[Command], Command]:
 @click.argument("name", required=False)
 @_output("The HTML file to write.")
 @flags(Options, _LIMITS)
+@reads_stores
 def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
     """Write an HTML report on one run, or on all.
 
@@ -49,6 +51,7 @@ def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
 @click.option("--metric", metavar="A,B", multiple=True, help="Draw only these metrics.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Draw only these cells. Repeatable.")
 @flags(Options, _LIMITS)
+@reads_stores
 def plot(
     db: Path,
     name: str,

@@ -8,6 +8,7 @@ import click
 
 from measurand import output
 from measurand.cli.flags import flags, once, output_flags
+from measurand.cli.foreign import reads_stores
 from measurand.errors import UsageError
 from measurand.options import REGROUPING, Options, flag
 
@@ -33,6 +34,7 @@ def _printing(db: Path, given: dict[str, Any]) -> Options:
 )
 @flags(Options, (*REGROUPING, "view", *_LIMITS))
 @output_flags
+@reads_stores
 def show(db: Path, name: str | None, rank: str | None, split: str | None, **given: Any) -> None:
     """List or rank a store's runs, or print one.
 
@@ -68,6 +70,7 @@ def show(db: Path, name: str | None, rank: str | None, split: str | None, **give
 @click.argument("sql")
 @flags(Options, _LIMITS)
 @output_flags
+@reads_stores
 def query(db: Path, sql: str, **given: Any) -> None:
     """Run SQL on a store, read-only.
 
@@ -106,6 +109,7 @@ def query(db: Path, sql: str, **given: Any) -> None:
 )
 @flags(Options, ("view", *_LIMITS))
 @output_flags
+@reads_stores
 def check(db: Path, name: str, require: tuple[str, ...], **given: Any) -> None:
     """Pass or fail a run, for CI.
 

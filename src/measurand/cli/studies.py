@@ -10,6 +10,7 @@ import click
 
 from measurand import output
 from measurand.cli.flags import Command, files, once, output_flags
+from measurand.cli.foreign import reads_stores
 from measurand.options import Options
 
 
@@ -67,6 +68,7 @@ def run(script: Path, **given: Any) -> None:
 @_flag("--name", "NAME", "Which study, if the shards hold several.")
 @_view
 @output_flags
+@reads_stores
 def merge(files: tuple[str, ...], **given: Any) -> None:
     """Combine the shards of a study.
 

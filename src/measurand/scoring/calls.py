@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from measurand.analysis.threads import run_in_threads
 from measurand.errors import StoreError, warn
 from measurand.progress import counting
 from measurand.scoring.cases import Cases
 from measurand.scoring.decision import Decision, described, probabilities_of, usage_of
 from measurand.scoring.setup import Setup
-from measurand.scoring.threads import run_in_threads
 from measurand.store import answers
 from measurand.store.database import Database
 from measurand.store.journal import Journal, journal_of

@@ -1,11 +1,13 @@
 """Carry a study out: find what is left to do, run it, and commit as it goes."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any
 
+from measurand.analysis.threads import run_in_threads
 from measurand.errors import StoreError, UsageError, warn
 from measurand.progress import counting
 from measurand.simulation.batch import Batches
@@ -57,13 +59,20 @@ class _Committer:
         self._values, self._due = 0, time.monotonic() + COMMIT_SECONDS
 
     def _commit(self) -> None:
-        if not self._rows:
-            return
-        rows, artifacts = self._batches.frames(self._rows)
-        with self._stored.writing() as session:
-            self._stored.add(session, rows, artifacts)
-            self._stored.publish(session)
-        self._rows = []
+        """In a thread, since Ctrl-C in the middle would leave it unknown whether the rows were stored."""
+        if self._rows:
+            run_in_threads(self._store, 1, threading.Event())
+
+    def _store(self) -> None:
+        finished, self._rows = self._rows, []
+        try:
+            rows, artifacts = self._batches.frames(finished)
+            with self._stored.writing() as session:
+                self._stored.add(session, rows, artifacts)
+                self._stored.publish(session)
+        except BaseException:
+            self._rows = finished
+            raise
         for schema in self._stored.study.schemas:
             for name, field in schema.fields_of(artifacts["artifact__field"].unique()).items():
                 if field.role != "artifact":

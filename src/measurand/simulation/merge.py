@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from measurand.analysis.study import Study, StudyOptions
+from measurand.analysis.study import Study
 from measurand.errors import StoreError, UsageError, warn
-from measurand.schema.load import load_schemas
 from measurand.simulation.conduct import warn_of_errors
 from measurand.simulation.design import Design
 from measurand.simulation.stored import StoredStudy, StudyRun, differences, read_table
@@ -82,10 +81,8 @@ def merge(paths: Sequence[Path], db: Path, name: str | None) -> StudyRun:
             )
     designs = [Design(**record.options["design"]) for record in records]
     design = _union(designs)
-    options = StudyOptions.of(records[0].options | {"design": asdict(design)})
-    stored = StoredStudy(
-        Database(db), Study(options, load_schemas(records[0].schemas)), records[0].name, start_over=False
-    )
+    study = Study.of_record(records[0]).changed(design=asdict(design))
+    stored = StoredStudy(Database(db), study, records[0].name, start_over=False)
     with stored.writing() as session:
         stored.open(session)
         for path, record in zip(paths, records, strict=True):

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.evaluation.replaced import Replaced
 from measurand.analysis.identity import check_reference
 from measurand.analysis.publish import publish
 from measurand.analysis.run import Run
@@ -16,7 +18,7 @@ from measurand.analysis.study import Study
 from measurand.errors import StoreError
 from measurand.schema.load import load_schemas
 from measurand.simulation.design import Design
-from measurand.store import catalog, editing, incoming, studies
+from measurand.store import catalog, incoming, owned, studies
 from measurand.store.catalog import Record
 from measurand.store.database import Database
 from measurand.store.session import Session
@@ -89,17 +91,17 @@ class StoredStudy:
             self._published = dict(stored.table(session).types)
         return stored
 
-    def _own_tables(self) -> list[str]:
-        return [self.record.rows, *(studies.beside(self.record.rows, kind) for kind in studies.SIDE_TABLES)]
-
     def open(self, session: Session) -> None:
         """Refuse a stored run that the new rows could not join."""
         if self.database.path is None:
             return
-        if stored := self._joined(session):
-            self._rows = stored.table(session).rows
-        elif not catalog.find(session, self.record.name):
-            catalog.refuse_taken(session, [*self._own_tables(), incoming.INCOMING])
+        stored = catalog.find(session, self.record.name)
+        held = {table.lower() for table in stored.tables} if stored else set()
+        if joined := self._joined(session):
+            self._rows = joined.table(session).rows
+        owned.require(session, list(held))
+        needed = [*self.record.tables, incoming.INCOMING]
+        catalog.refuse_taken(session, [table for table in needed if table.lower() not in held])
 
     def absent(self, session: Session, design: Design) -> tuple[NDArray[np.bool_], int]:
         """The design's tasks that have no row, and the last replicate that has one."""
@@ -127,13 +129,13 @@ class StoredStudy:
     def _clear(self, session: Session) -> None:
         """The old run goes only when there are new rows to take its place."""
         if stored := catalog.find(session, self.record.name):
+            tested = Replaced.of(session, stored) if stored.command == Evaluate.command else None
             catalog.drop_views(session, stored)
             catalog.drop_rows(session, stored)
-            for table in self._own_tables() if stored.command == self.record.command else []:
-                if table.lower() in session.objects():
-                    editing.drop(session, table)
+            if tested:
+                tested.keep_apart()
             self.record = replace(self.record, name=stored.name)
-        catalog.refuse_taken(session, self._own_tables())
+        catalog.refuse_taken(session, self.record.tables)
         self._start_over = False
 
     def add(
@@ -150,7 +152,7 @@ class StoredStudy:
         earlier = {name: self.record.renamed.get(name, name) for name in (before.types if before else ())}
         names = incoming.stored_names(rows.columns, [], earlier)
         self.record = replace(self.record, renamed={a: b for a, b in names.items() if a != b})
-        rows_table, artifacts_table, bands_table = self._own_tables()
+        rows_table, artifacts_table, bands_table = self.record.tables
         for table, frame in ((rows_table, rows), (artifacts_table, artifacts)):
             if table == rows_table or frame.height or not before:
                 studies.add(

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import signal
 import threading
 import time
 from collections import Counter, deque
@@ -32,6 +33,9 @@ def _run_chunk(pickled: bytes, units: list[Unit]) -> Results:
 
 
 def _end_with(parent: int) -> None:
+    # Ctrl-C reaches the whole process group. The parent stores what is finished, and then ends us.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import polars as pl
+from pydantic import TypeAdapter
 
 from measurand import __version__, bundled
 from measurand.compile.hoist import hoisted
@@ -14,11 +15,12 @@ from measurand.compile.plan import View
 from measurand.compile.source import Table
 from measurand.compile.tree import identifier, sql, text, to_text
 from measurand.errors import StoreError
-from measurand.store.session import Session
+from measurand.store import owned
+from measurand.store.session import OURS, Session
 
 FORMAT = 1
-# Ends the comment on each of our views. A view that the user put in its place lacks it.
-_OURS = " Made by Measurand."
+STUDY_COMMAND = "run"
+STUDY_TABLES = ("artifacts", "bands")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ class Record:
     def rows(self) -> str:
         return f"{self.name}_rows"
 
+    @property
+    def tables(self) -> list[str]:
+        beside = STUDY_TABLES if self.command == STUDY_COMMAND else ()
+        return [self.rows, *(f"{self.name}_{kind}" for kind in beside)]
+
     def table(self, session: Session, name: str | None = None) -> Table:
         """The rows as they are now, or another table of the same columns."""
         if name is None and self.rows.lower() not in session.objects():
@@ -49,6 +56,9 @@ class Record:
         }
         count = session.value(sql("SELECT count(*) FROM :rows", rows=identifier(name or self.rows)))
         return Table(name or self.rows, types, self.renamed, count)
+
+
+_RECORD = TypeAdapter(Record)
 
 
 class Loaded(NamedTuple):
@@ -78,6 +88,13 @@ def check_format(session: Session, store: str) -> None:
         )
 
 
+def damaged(run: str) -> StoreError:
+    return StoreError(
+        f"The store's record of the run {run!r} is damaged, or from a newer Measurand. "
+        "Upgrade, restore the file, or read the run's rows with `query`."
+    )
+
+
 def run_names(session: Session) -> list[str]:
     return [name for (name,) in session.rows("SELECT name FROM measurand_runs ORDER BY name")]
 
@@ -88,8 +105,15 @@ def find(session: Session, name: str) -> Record | None:
         schemas = session.rows(
             "SELECT built_in, declaration FROM measurand_schemas WHERE run = ? ORDER BY position", [stored]
         )
-        declared, built_ins = ([json.loads(d) for kind, d in schemas if kind == k] for k in (False, True))
-        return Record(stored, command, json.loads(options), declared, built_ins, json.loads(renamed), views)
+        try:
+            declared, built_ins = ([json.loads(d) for kind, d in schemas if kind == k] for k in (False, True))
+            record = Record(
+                stored, command, json.loads(options), declared, built_ins, json.loads(renamed), views
+            )
+            # A schema that is a text, for one, would be taken for a file to read.
+            return _RECORD.validate_python(vars(record))
+        except (TypeError, ValueError, RecursionError):
+            raise damaged(name) from None
     return None
 
 
@@ -121,24 +145,23 @@ def add_loaded(session: Session, run: str, inputs: Sequence[Loaded]) -> None:
 
 
 def drop_views(session: Session, record: Record) -> None:
-    ours = session.rows(
-        "SELECT view_name FROM duckdb_views() "
-        "WHERE schema_name = 'main' AND list_contains(?::TEXT[], view_name) AND ends_with(comment, ?)",
-        [[f"{record.name}_{view}" for view in record.views], _OURS],
-    )
-    for (name,) in ours:
-        session.rows(sql("DROP VIEW :name", name=identifier(name)))
+    ours = owned.names(session)
+    for name in (f"{record.name}_{view}" for view in record.views):
+        if name.lower() in ours:
+            session.rows(sql("DROP VIEW :name", name=identifier(name)))
 
 
 def drop_rows(session: Session, record: Record) -> None:
-    session.rows(sql("DROP TABLE IF EXISTS :name", name=identifier(record.rows)))
+    owned.require(session, record.tables)
+    for table in record.tables:
+        session.rows(sql("DROP TABLE IF EXISTS :name", name=identifier(table)))
     session.rows("DELETE FROM measurand_inputs WHERE run = ?", [record.name])
 
 
 def create_views(session: Session, run: str, views: Sequence[View]) -> None:
     for view in views:
         name = to_text(identifier(f"{run}_{view.name}"))
-        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(view.about + _OURS))}"] + [
+        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(f'{view.about} {OURS}'))}"] + [
             f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
             for column, about in view.comments.items()
         ]

@@ -1,5 +1,6 @@
 """Open a store, for as short a time as possible: while one process writes, no other can even read."""
 
+import os
 import re
 import secrets
 import tempfile
@@ -17,7 +18,10 @@ from measurand.store.memory import Allowance
 from measurand.store.session import Session
 
 LOCK_WAIT_SECONDS = 5.0
+_POLL_SECONDS = 0.05
 _HELD = re.compile("Could not set lock on file|File is already open in|used by another process")
+# DuckDB refuses one process a second opening of a file with other settings, so its threads take turns.
+_TURNS: "dict[tuple[int, str], threading.RLock]" = {}
 
 
 def _first_lines(failure: Exception) -> str:
@@ -45,11 +49,24 @@ class Database:
         }
         self._allowance = Allowance(memory_limit)
         self._memory = None if path else self._configured(duckdb.connect(config=self._config))
-        self._in_use = threading.RLock()
+        self._memory_in_use = threading.RLock()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        lock = self._memory_in_use
+        if self.path:
+            lock = _TURNS.setdefault((os.getpid(), os.path.realpath(self.path)), threading.RLock())
+        while not lock.acquire(timeout=_POLL_SECONDS):  # A wait without a timeout would not see Ctrl-C.
+            pass
+        try:
+            yield
+        finally:
+            lock.release()
 
     @staticmethod
     def _configured(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-        if connection.execute("SELECT current_setting('lock_configuration')").fetchall() == [(True,)]:
+        # Without `system.`, a macro in the store could answer in the function's place.
+        if connection.execute("SELECT system.current_setting('lock_configuration')").fetchall() == [(True,)]:
             return connection  # It shares the instance of another of our connections.
         # A store may be someone else's, and its views may hold any SQL.
         connection.execute(
@@ -79,11 +96,11 @@ class Database:
                         f"{self.name} is locked: {who} holds it, and did not let go within "
                         f"{LOCK_WAIT_SECONDS:g} seconds. Close it there or let it finish, then try again."
                     ) from None
-                time.sleep(0.05)
+                time.sleep(_POLL_SECONDS)
 
     @contextmanager
     def _session(self, *, read_only: bool, roomy: bool = False) -> Iterator[Session]:
-        with self._in_use, closing(self._connect(read_only=read_only)) as connection:
+        with self._turn(), closing(self._connect(read_only=read_only)) as connection:
             session = Session(connection, self._allowance)
             outcome = "" if read_only else "\nNothing was stored."
             try:

@@ -4,6 +4,7 @@ import polars as pl
 
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, identifier, sql, to_text
+from measurand.store import owned
 from measurand.store.session import Session
 
 
@@ -16,6 +17,7 @@ def count(session: Session, table: Table, where: Node) -> int:
 def copy(session: Session, table: Table, name: str, where: Node) -> None:
     template = "CREATE TABLE :name AS SELECT * FROM :rows AS stored WHERE :where"
     session.rows(sql(template, name=identifier(name), rows=table.node, where=where))
+    owned.claim(session, name)
 
 
 def positions(session: Session, table: Table, where: Node) -> pl.Series:

@@ -24,8 +24,9 @@ class Allowance:
     ) -> None:
         """Set the limit for the largest table, or for one that is about to be written."""
         ((rows, columns, threads, current),) = connection.execute(
-            "SELECT coalesce(max(estimated_size), 0), coalesce(max(column_count), 0), current_setting('threads'), "
-            "parse_formatted_bytes(current_setting('memory_limit')) FROM duckdb_tables()"
+            "SELECT coalesce(system.max(estimated_size), 0), coalesce(system.max(column_count), 0), "
+            "system.current_setting('threads'), "
+            "system.parse_formatted_bytes(system.current_setting('memory_limit')) FROM system.duckdb_tables()"
         ).fetchall()
         self._machine = self._machine or current
         wanted = max(

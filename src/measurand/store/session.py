@@ -17,6 +17,8 @@ _AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZO
 # DuckDB runs a PIVOT as several statements.
 _READING = ("SELECT", "MULTI", "EXPLAIN", "PRAGMA", "CALL")
 _POLL_SECONDS = 0.05
+# Ends the comment on each of our tables and views. One that the user put in its place lacks it.
+OURS = "Made by Measurand."
 
 Result = TypeVar("Result")
 
@@ -98,6 +100,8 @@ class Session:
         template = "CREATE TABLE :name AS SELECT * FROM" if create else "INSERT INTO :name SELECT * FROM"
         with self.lent(frame) as batch:
             self.rows(sql(f"{template} {batch}", name=identifier(table)))
+        if create:
+            self.rows(f"COMMENT ON TABLE {to_text(identifier(table))} IS '{OURS}'")
 
     def types(self, table: str) -> dict[str, str]:
         relation = self._connection.sql(to_text(sql("SELECT * FROM :name", name=identifier(table))))

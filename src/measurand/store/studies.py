@@ -7,10 +7,9 @@ import polars as pl
 from measurand.compile.source import Table
 from measurand.compile.tree import identifier, sql
 from measurand.errors import InputError
-from measurand.store import editing, incoming
+from measurand.store import editing, incoming, owned
 from measurand.store.session import Session
 
-SIDE_TABLES = ("artifacts", "bands")
 BAND_TYPES = pl.Schema(
     {
         "n": pl.Int64,
@@ -39,6 +38,7 @@ def add(session: Session, table: str, frame: pl.DataFrame, *, only_new: bool = F
     if table.lower() not in session.objects():
         session.write(table, frame, create=True)
         return
+    owned.require(session, [table])
     session.write(incoming.INCOMING, frame, create=True)
     stored, arrived = session.types(table), session.types(incoming.INCOMING)
     if only_new or not arrived.items() <= stored.items():

@@ -1,4 +1,4 @@
-"""Threads that finish their paid work on a first Ctrl-C, and are abandoned on a second."""
+"""Threads that finish their work on a first Ctrl-C, and are abandoned on a second."""
 
 import contextvars
 import threading

@@ -1,0 +1,35 @@
+"""Tell our tables and views from the user's, even from one that was put in place of ours."""
+
+from collections.abc import Sequence
+
+from measurand.compile.tree import identifier, text, to_text
+from measurand.errors import StoreError
+from measurand.store.session import OURS, Session
+
+
+def names(session: Session) -> set[str]:
+    """Our tables and views, in lower case."""
+    found = session.rows(
+        "SELECT name FROM (SELECT table_name AS name, schema_name, comment FROM duckdb_tables() UNION ALL "
+        "SELECT view_name, schema_name, comment FROM duckdb_views()) "
+        "WHERE schema_name = 'main' AND ends_with(comment, ?)",
+        [OURS],
+    )
+    return {name.lower() for (name,) in found}
+
+
+def claim(session: Session, table: str) -> None:
+    about = session.value(
+        "SELECT comment FROM duckdb_tables() WHERE schema_name = 'main' AND table_name = ?", [table]
+    )
+    comment = text(f"{about or ''} {OURS}".strip())
+    session.rows(f"COMMENT ON TABLE {to_text(identifier(table))} IS {to_text(comment)}")
+
+
+def require(session: Session, tables: Sequence[str]) -> None:
+    """Before these are changed or dropped. Those that do not exist pass."""
+    if others := sorted((session.objects() - names(session)) & {name.lower() for name in tables}):
+        raise StoreError(
+            f"The store has a table or view called {others[0]!r} that Measurand did not make, and it was left "
+            f"as it is. Rename it or, if Measurand may change it, end its comment with {OURS!r}"
+        )
