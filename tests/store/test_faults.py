@@ -275,7 +275,7 @@ def test_a_full_disk_keeps_the_earlier_output(before, line):
     earlier.write_text("earlier")
     assert f"Cannot write '{earlier}'" in on_a_full_disk(40, line)
     assert earlier.read_text() == "earlier"
-    assert sorted(os.listdir()) == ["more.csv", earlier.name, DB]
+    assert sorted(map(str, Path().iterdir())) == ["more.csv", earlier.name, DB]
 
 
 def test_threads_read_through_stores_of_their_own(before, monkeypatch):
@@ -355,7 +355,7 @@ def test_a_file_that_is_no_usable_store_is_refused_and_untouched(before, cli, da
     ):
         assert words in cli(line, status=1).stderr
     assert Path(DB).read_bytes() == content
-    assert sorted(os.listdir()) == ["more.csv", DB, "study.py"]
+    assert sorted(map(str, Path().iterdir())) == ["more.csv", DB, "study.py"]
 
 
 def test_an_input_file_is_never_taken_for_the_store(before, cli):

@@ -27,7 +27,7 @@ from measurand.store.session import Session
 class StudyRun(Run):
     """A run whose rows come in one order, however they were computed."""
 
-    _analysis: Study
+    analysis: Study
 
     def _in_order(self, frame: pl.DataFrame) -> pl.DataFrame:
         return frame.sort(pl.selectors.by_name(*self.analysis.keys, "replicate"), maintain_order=True)
