@@ -201,3 +201,8 @@ def test_any_declaration_is_refused_or_survives_a_round_trip():
         accepted += 1
         assert ms.load_schema(schema.declaration()) == schema
     assert 300 < accepted < 900
+
+
+def test_a_size_beside_a_step_is_refused():
+    with pytest.raises(ms.SchemaError, match="own size"):
+        ms.Field(step="median", step_inputs={"x": "x"}, size="count(*)")

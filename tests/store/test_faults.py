@@ -269,7 +269,9 @@ def test_a_full_disk_in_a_study(before, cli):
     assert studied() == WHOLE_STUDY
 
 
-@pytest.mark.parametrize("line", [f"show {DB} r -o old.csv", f"report {DB} -o old.html"])
+@pytest.mark.parametrize(
+    "line", [f"show {DB} r -o old.csv", f"show {DB} r -o old.parquet", f"report {DB} -o old.html"]
+)
 def test_a_full_disk_keeps_the_earlier_output(before, line):
     earlier = Path(line.split()[-1])
     earlier.write_text("earlier")

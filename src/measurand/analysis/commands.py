@@ -74,7 +74,9 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
         fresh = {each.scoring for each in load.looked_at}
         with database.reading() as session:
             OutDir(analysis, session, record.table(session), plan, record.name, fresh).write()
-    return Run(database, analysis, record, plan), options
+    run = Run(database, analysis, record, plan)
+    run.input_files = [*options.files, *(part.path for part in inputs.parts)]
+    return run, options
 
 
 def _run(command: str, data: object, given: Mapping[str, Any]) -> Run:

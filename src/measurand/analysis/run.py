@@ -37,6 +37,7 @@ class Run:
         self.analysis = analysis
         self.record = record
         self.plan = plan
+        self.input_files: list[Path | None] = []
         self._compiled: dict[str, View] = {}
 
     @property
@@ -171,6 +172,7 @@ class Run:
         """Write a view to a file, in the format of its extension, or else print it."""
         target = None if path is None else Path(path)
         output.resolve_format(format, target)
+        output.refuse_overwriting(target, self.input_files)
         output.write(self.view(view), format=format, path=target, layout=self.layout(view))
 
     def __repr__(self) -> str:

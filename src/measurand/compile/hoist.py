@@ -9,6 +9,19 @@ from sqlglot import exp
 from measurand.compile.tree import Node, cte
 
 
+def _narrowed(query: Node, reader: exp.Select | None) -> Node:
+    """Without the columns that `reader` leaves unread, or a wide table's SQL would grow as its square."""
+    if (
+        reader is None
+        or not isinstance(query, exp.Select)
+        or any(each.is_star for each in reader.expressions)
+    ):
+        return query
+    read = {name.name for name in reader.find_all(exp.Identifier)}
+    kept = [each for each in query.expressions if each.is_star or each.alias_or_name in read]
+    return exp.Select(**{**query.args, "expressions": kept or query.expressions[:1]})
+
+
 class _Hoister:
     def __init__(self, *, inline: bool) -> None:
         self._inline = inline
@@ -27,7 +40,7 @@ class _Hoister:
                 return exp.Table(
                     this=exp.to_identifier(target), alias=None if target == alias.name else alias
                 )
-            return exp.Subquery(this=target, alias=alias)
+            return exp.Subquery(this=_narrowed(target, node.parent_select), alias=alias)
         if node.args.get("with_"):
             known = dict(known)
             for each in node.args["with_"].expressions:

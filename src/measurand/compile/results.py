@@ -15,7 +15,7 @@ from measurand.compile.tree import Node, cte, ctes_in, named, number, own, sql, 
 
 # Binding a union costs its branches times its columns, so wide tables go in several blocks.
 FORMULAS_PER_BLOCK = 32
-# Up to this many rows times slices, planning a query takes longer than running it.
+# Up to this many rows times slices, planning takes longer than running; past ten slices it grows faster.
 STACKED_ROWS = 250_000
 
 
@@ -182,7 +182,9 @@ def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
 
 def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
     """With many rows each slice has the SQL to itself, so that a filter on the subgroup drops the others unrun."""
-    if len(slices) > 1 and (population.plan.portable or population.plan.rows * len(slices) <= STACKED_ROWS):
+    if len(slices) > 1 and (
+        population.plan.portable or population.plan.rows <= STACKED_ROWS // min(len(slices), 10)
+    ):
         return _stacked(population, slices)
     per_slice = [
         _results(

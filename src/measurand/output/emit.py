@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import sys
@@ -47,7 +48,9 @@ def write(
         return
     with atomic_write(path) as draft, draft.open("wb") as file:
         if format == "parquet":
-            frame.write_parquet(file)
+            # By way of memory, so that a full disk is an OSError and not one of Polars' own.
+            frame.write_parquet(buffer := io.BytesIO())
+            file.write(buffer.getbuffer())
         else:
             file.writelines(piece.encode() for piece in _pieces(frame, format, layout))
 

@@ -59,6 +59,8 @@ def _moved_into_place(path: Path) -> Iterator[Path]:
         raise OSError(errno.ENOENT, f"there is no folder {str(target.parent)!r}")
     if target.exists() and not os.access(target, os.W_OK):
         raise OSError(errno.EACCES, "it is read-only")
+    if target.is_file() and _is_database(target):
+        raise OSError(errno.EEXIST, "it is a DuckDB database, which a result must not replace")
     # Beside the target, because a rename is atomic only within one file system.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".measurand-") as folder:
         draft = Path(folder, path.name)
@@ -83,7 +85,14 @@ def _copied_to_stream(path: Path) -> Iterator[Path]:
             shutil.copyfileobj(source, stream)
 
 
+def _is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
 def refuse_overwriting(path: Path | None, sources: Iterable[Path | None]) -> None:
     """A result must not take the place of the rows or the store that it comes from."""
     if path and any(source and os.path.realpath(source) == os.path.realpath(path) for source in sources):
-        raise UsageError(f"-o {path} would overwrite this command's own input or store. Name another file.")
+        raise UsageError(
+            f"Writing {path} would overwrite the result's own input or store. Name another file."
+        )

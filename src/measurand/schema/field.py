@@ -133,6 +133,8 @@ class Field(pydantic.BaseModel, metaclass=_Checked):
             raise ValueError("it has both a formula and a step. Keep one.")
         if not self.is_computed and (self.aggregation == "formula" or self.size or self.normal_mcse):
             raise ValueError("it needs a formula, such as `formula: avg(cost) / avg(solved)`.")
+        if self.step and self.size:
+            raise ValueError("a step works out its own size. Remove size.")
         if bool(self.step_inputs) != bool(self.step):
             raise ValueError(
                 "step and step_inputs go together, as in `step: median, step_inputs: {x: cost}`."

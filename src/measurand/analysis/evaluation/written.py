@@ -67,4 +67,9 @@ def check_folder(folder: Path, others: Iterable[Path | None]) -> None:
     for path in filter(None, others):
         if _OURS.fullmatch(path.name) and path.resolve().is_relative_to(folder.resolve()):
             raise UsageError(f"--out-dir {folder} could overwrite {path}. Name another folder.")
+    held = sorted(path.name for path in folder.glob("*") if _OURS.fullmatch(path.name))
+    if held and not {"intervals.json", LEDGER} & set(held):
+        raise UsageError(
+            f"--out-dir {folder} holds {held[0]}, which Measurand did not write and could overwrite. Name another folder."
+        )
     scorings(folder)
