@@ -70,6 +70,7 @@ def check_folder(folder: Path, others: Iterable[Path | None]) -> None:
     held = sorted(path.name for path in folder.glob("*") if _OURS.fullmatch(path.name))
     if held and not {"intervals.json", LEDGER} & set(held):
         raise UsageError(
-            f"--out-dir {folder} holds {held[0]}, which Measurand did not write and could overwrite. Name another folder."
+            f"--out-dir {folder} holds {held[0]}, which Measurand did not write and could overwrite. "
+            "Name another folder."
         )
     scorings(folder)
