@@ -32,6 +32,10 @@ class _Stream:
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._frame.__arrow_c_stream__(requested_schema)
 
+    def release(self) -> None:
+        """DuckDB holds on to this object until the transaction ends, and would so hold every batch of a load."""
+        self._frame = self._frame.clear()
+
 
 def _text(statement: str | Node) -> str:
     return statement if isinstance(statement, str) else to_text(statement)
@@ -91,9 +95,10 @@ class Session:
     @contextmanager
     def lent(self, frame: pl.DataFrame) -> Iterator[str]:
         """The name under which SQL reads this frame."""
-        self._connection.register("measurand_batch", _Stream(frame.rechunk()))
+        self._connection.register("measurand_batch", stream := _Stream(frame.rechunk()))
         yield "measurand_batch"
         self._connection.unregister("measurand_batch")
+        stream.release()
 
     def write(self, table: str, frame: pl.DataFrame, *, create: bool) -> None:
         self._allowance.fit(self._connection, frame.width)
