@@ -25,7 +25,6 @@ _LOCAL = {
     "spark.ui.enabled": "false",
     "spark.log.level": "ERROR",
     "spark.sql.shuffle.partitions": "16",
-    "spark.pyspark.python": sys.executable,
 }
 
 
@@ -47,6 +46,10 @@ def spark_session() -> "SparkSession":
             SparkContext._ensure_initialized()
             configured = SparkConf()
             if (configured.get("spark.master") or "local").startswith("local"):
+                # Workers would otherwise run whichever python3 is on the path, which may lack Measurand.
+                os.environ.setdefault(
+                    "PYSPARK_PYTHON", configured.get("spark.pyspark.python", sys.executable)
+                )
                 for key, value in _LOCAL.items():
                     builder = builder.config(key, configured.get(key, value))
         return builder.getOrCreate()
@@ -57,7 +60,9 @@ def spark_session() -> "SparkSession":
 
 
 def _reason(failure: Exception) -> str:
-    return str(failure).strip().partition("\n")[0][:500]
+    first, *rest = str(failure).strip().splitlines() or [""]
+    # A worker's failure comes as its traceback, which ends with the cause.
+    return (f"{first} {rest[-1].strip()}" if "Python worker" in first and rest else first)[:500]
 
 
 @contextmanager
