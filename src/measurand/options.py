@@ -27,6 +27,22 @@ def word(value: object) -> str:
     return unicodedata.normalize("NFC", str(value).strip())
 
 
+def plain_name(stem: str) -> str:
+    """
+    >>> plain_name("2024 Étude (final)")
+    'run_2024_etude_final'
+    """
+    letters = "".join(c for c in unicodedata.normalize("NFKD", stem.lower()) if not unicodedata.combining(c))
+    name = "_".join(re.findall("[a-z0-9]+", letters))[:60] or "data"
+    return f"run_{name}" if name[0].isdigit() else name
+
+
+def run_name(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", word(value)):
+        raise ValueError(f"give a plain SQL name, such as {plain_name(word(value))!r}")
+    return word(value)
+
+
 def names(value: object) -> tuple[str, ...]:
     """`a,b` or a list. A name that holds a comma is quoted, as in CSV."""
     if isinstance(value, str):
@@ -197,7 +213,7 @@ class Options:
     sheet: str | None = setting(word, "NAME", "The sheet to read from a workbook.")
 
     db: Path | None = setting(path, "PATH", "Keep the run in this DuckDB file.")
-    name: str | None = setting(word, "NAME", "The run's name. Default: the first file's stem.")
+    name: str | None = setting(run_name, "NAME", "The run's name. Default: the first file's stem.")
     append: bool = setting(switch, "", "Add these rows to the stored run.", False)
     replace: bool = setting(switch, "", "Replace the stored run.", False)
 

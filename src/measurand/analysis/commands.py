@@ -1,7 +1,5 @@
 """The commands as Python functions."""
 
-import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -16,20 +14,10 @@ from measurand.analysis.kinds import analysis_of
 from measurand.analysis.load import Load
 from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
 from measurand.analysis.run import Run
-from measurand.errors import UsageError
+from measurand.options import plain_name
 from measurand.read import Inputs, open_inputs
 from measurand.schema.load import load_schemas
 from measurand.store.database import Database
-
-
-def plain_name(stem: str) -> str:
-    """
-    >>> plain_name("2024 Étude (final)")
-    'run_2024_etude_final'
-    """
-    letters = "".join(c for c in unicodedata.normalize("NFKD", stem.lower()) if not unicodedata.combining(c))
-    name = "_".join(re.findall("[a-z0-9]+", letters))[:60] or "data"
-    return f"run_{name}" if name[0].isdigit() else name
 
 
 @contextmanager
@@ -58,8 +46,6 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
     kind = analysis_of(command)
     options = kind.options_type.of(given)
     output.resolve_format(options.format, options.output)
-    if options.name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", options.name):
-        raise UsageError(f"--name must be a plain SQL name, such as {plain_name(options.name)!r}.")
     analysis = kind(options, load_schemas(options.schema))
     if options.engine == "spark" or type(data).__module__.startswith("pyspark"):
         from measurand.analysis.spark.run import spark_run
