@@ -108,19 +108,48 @@ def test_survival_with_no_event_takes_classes():
     assert ms.evaluate(rows, task="survival", classes="alive,dead").report().metrics == {"c_index": None}
 
 
-def test_a_class_that_an_append_adds_is_told_of(tmp_path):
+def test_a_class_that_an_append_adds_is_refused(tmp_path):
     options = {
         "task": "multiclass_classification",
         "metric": "accuracy",
         "db": tmp_path / "s.duckdb",
         "name": "r",
     }
-    ms.evaluate({"label": [0], "prob_0": [0.9], "prob_1": [0.1]}, **options)
-    with pytest.warns(ms.MeasurandWarning, match="only some of the run's classes"):
-        run = ms.evaluate(
-            {"label": [2], "prob_0": [0.1], "prob_1": [0.1], "prob_2": [0.8]}, append=True, **options
-        )
-    assert run.view().select("n_used", "n_missing").row(0) == (1, 1)
+    run = ms.evaluate({"label": [0], "prob_0": [0.9], "prob_1": [0.1]}, **options)
+    with pytest.raises(ms.InputError, match="classes 0, 1, and these rows for 0, 1, 2"):
+        ms.evaluate({"label": [2], "prob_0": [0.1], "prob_1": [0.1], "prob_2": [0.8]}, append=True, **options)
+    assert run.view().select("n_used", "n_missing").row(0) == (1, 0)
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize(("split", "flags"), [("tune", {"append": True}), ("test", {})])
+def test_logits_cannot_take_metrics_from_a_run_of_probabilities(tmp_path, split, flags):
+    options = {"task": "binary_classification", "db": tmp_path / "s.duckdb", "name": "r"}
+    rows = {"label": [1, 0], "raw_score": [0.9, 0.2], "split": ["tune"] * 2}
+    before = ms.evaluate(rows, **options).view()
+    logits = {"label": [1, 0], "raw_score": [2.2, -1.4], "split": [split] * 2}
+    with pytest.raises(ms.InputError, match="lose balanced_accuracy, f1"):
+        ms.evaluate(logits if flags else {key: rows[key] + logits[key] for key in rows}, **options, **flags)
+    assert ms.Store(options["db"]).run("r").view().equals(before)
+
+
+def test_a_misspelled_method_does_not_make_each_file_one(tmp_path):
+    paths = [tmp_path / name for name in ("a.csv", "b.csv")]
+    for path in paths:
+        path.write_text("model,x\nold,1\nnew,2\n")
+    with pytest.raises(ms.InputError, match="Did you mean 'model'"):
+        ms.summarize(paths, method="modle")
+
+
+def test_the_encoding_may_be_for_the_dataset_alone(tmp_path):
+    dataset, parquet = tmp_path / "d.csv", tmp_path / "p.parquet"
+    dataset.write_text("sample_id,site\na,Zürich\nb,Zürich\nc,Genève\nd,Genève\n", "cp1252")
+    pl.DataFrame(ROWS).write_parquet(parquet)
+    for data in (ROWS, parquet, [str(parquet)]):
+        run = ms.evaluate(data, dataset=dataset, encoding="cp1252", **BINARY)
+        assert set(run.rows()["site"]) == {"Zürich", "Genève"}
+    with pytest.raises(ms.UsageError, match="--encoding applies to text"):
+        ms.evaluate(ROWS, dataset=parquet, encoding="cp1252", **BINARY)
 
 
 def test_the_output_does_not_replace_the_dataset(tmp_path):

@@ -123,6 +123,48 @@ def test_test_sets_stand_side_by_side_and_a_changed_truth_is_another():
         load(rows("test", 1, [21, 22]))
 
 
+def labelled(split, right, **more):
+    """Four rows without ids, two of each class, of which `right` are predicted right."""
+    truth = [0, 0, 1, 1]
+    predicted = [y if i < right else 1 - y for i, y in enumerate(truth)]
+    return pl.DataFrame({"y": truth, "q": predicted, "split": split, **more})
+
+
+ACCURACY = {"task": "binary_classification", "metric": "accuracy", "append": True}
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_without_ids_sets_with_the_same_class_counts_are_told_apart_by_name(overwrite):
+    load(labelled("test_a", 4), **ACCURACY)
+    run = load(labelled("test_b", 2), overwrite_test=overwrite, **ACCURACY)
+    assert results(run) == [("test_a", 1), ("test_b", 0.5)]
+    assert ms.Store("s.duckdb").ledger()["looks_at_set"].to_list() == [1, 1]
+
+
+def test_without_ids_appended_test_rows_are_skipped_only_if_they_are_the_stored_ones():
+    load(labelled("test", 4), **ACCURACY)
+    with skipping():
+        run = load(labelled("test", 4).reverse(), **ACCURACY)
+    with pytest.raises(ms.InputError, match=r"another name.*--overwrite-test"):
+        load(labelled("test", 1), **ACCURACY)
+    assert results(run) == [("test", 1)]
+
+
+def test_without_ids_measured_truths_tell_a_renamed_set():
+    measured = pl.DataFrame({"y": [i**0.5 for i in range(20)], "q": 1.0})
+    load(measured.with_columns(split=pl.lit("test")))
+    with skipping():
+        run = load(measured.with_columns(split=pl.lit("test_2"), q=2.0), append=True)
+    assert run.view()["split"].to_list() == ["test"]
+
+
+def test_without_ids_each_appended_cell_joins_the_set():
+    for right, model in enumerate("abc", 1):
+        run = load(labelled("test", right, model=model), by="model", **ACCURACY)
+    assert results(run, "model") == [("test", "a", 0.25), ("test", "b", 0.5), ("test", "c", 0.75)]
+    assert run.view()["test_id"].n_unique() == 1
+
+
 def test_replace_keeps_test_results_with_no_test_rows_or_other_options():
     load(rows("tune", 1), rows("test", 2))
     assert results(load(rows("tune", 3, note="x"), replace=True)) == [("test", 2), ("tune", 3)]

@@ -66,6 +66,7 @@ def test_reads_as_the_clean_file(save, read, any_size, form, kinds):
         (CLEAN + CLEAN, ["line 5", "repeats the header"]),
         (CLEAN + "Total,,4.75\n", ["line 5", "'Total'", "totals row"]),
         ("run,value\nr1,2\nr2,4\nr3,9\nMean,5\n", ["line 5", "'Mean'", "totals row"]),
+        ("site,value\na,2\nb,4\nOverall,3.7\n", ["line 4", "'Overall'", "totals row"]),
         (",value\n0,2\n1,4\nmean,3\nstd,1.4\n", ["line 4", "totals row"]),
         (CLEAN.replace("value\n", "value\n,,(mm)\n"), ["line 2", "'(mm)'", "units"]),
         (CLEAN.encode("cp1252"), ["line 2", "--encoding"]),

@@ -172,6 +172,19 @@ def test_workbook_errors_are_not_silently_missing(book, read, refusal):
         assert read(book(data=[["v"], [1], ["#N/A"]]), kinds)["v"].to_list() == [1, None]
 
 
+def test_cells_merged_over_rows_are_refused_but_a_merged_title_is_not(save, read, refusal):
+    def merged(cells, text):
+        with xlsxwriter.Workbook(save(b"", "book.xlsx")) as workbook:
+            sheet = workbook.add_worksheet()
+            sheet.write_column("A3", ["method", "a"])
+            sheet.write_column("B3", ["value", 1, 2])
+            sheet.merge_range(cells, text)
+        return "book.xlsx"
+
+    assert "merged cells A4:A5" in refusal(merged("A4:A5", "a"))
+    assert read(merged("A1:B2", "Title")).rows() == [("a", 1), (None, 2)]
+
+
 def test_choosing_a_sheet(book, save, read, refusal):
     name = book(first=[["v"], [1]], second=[["v"], [2]])
     assert "--sheet" in refusal(name)

@@ -181,6 +181,8 @@ def test_files_with_the_engine_flag(spark, tmp_path, suffix):
         ms.summarize(path, by="m", metric="se", engine="spark").view(),
         ms.summarize(path, by="m", metric="se").view(),
     )
+    with pytest.raises(ms.UsageError, match="would overwrite"):
+        ms.summarize(path, engine="spark", output=path)
 
 
 def test_compiled_sql_runs_on_a_table_of_ones_own(spark):

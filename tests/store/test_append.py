@@ -107,11 +107,45 @@ def test_a_grown_file_without_ids_adds_only_its_new_rows():
     append(files("x 1 1 2"))
     with pytest.warns(ms.MeasurandWarning, match="after its first 3"):
         assert append(files("x 1 1 2 1 0.5")).rows()["x"].to_list() == [1, 1, 2, 1, 0.5]
-    with pytest.warns(ms.MeasurandWarning, match="Appended whole"):
-        assert append(files("x 1 7 2 9")).rows().height == 9
 
 
-def test_another_file_that_starts_alike_by_chance_is_added_whole():
-    for path in files("x 1 0", "x 1 0 1"):
-        run = append(path)
-    assert run.rows().height == 5
+def test_a_rewritten_file_is_added_only_if_none_of_its_rows_is_stored():
+    append(files("x 1 2"))
+    run = append(files("x 3 4"))
+    with pytest.raises(ms.InputError, match=r"0\.csv has changed.*1 of its 2 rows.*--replace"):
+        append(files("x 3 5"))
+    assert run.rows()["x"].to_list() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("second", ["x 1 0", "x 1 0 1"], ids=["alike", "starts alike"])
+def test_another_file_that_may_match_by_chance_is_refused_until_told_apart(second):
+    first, alike, told_apart = files("x 1 0", second, "x,shard 1,b 0,b")
+    run = append(first)
+    with pytest.raises(ms.InputError, match=r"1\.csv equal those loaded earlier from .*0\.csv.*add a column"):
+        append(alike)
+    assert run.rows().height == 2
+    assert append(told_apart).rows()["x"].to_list() == [1, 0, 1, 0]
+
+
+def test_a_frame_has_no_name_to_be_known_by():
+    shard = {"rep": range(20), "effect": [i / 20 for i in range(20)], "hit": [1] * 20}
+    append(shard)
+    with pytest.raises(ms.InputError, match="by chance"):
+        append(shard)
+
+
+def test_a_copy_is_known_by_its_measurements():
+    text = "x " + " ".join(str(i**0.5) for i in range(20))
+    first, copy, grown = files(text, text, text + " 7")
+    append(first)
+    with pytest.warns(ms.MeasurandWarning, match="Not appended"):
+        assert append(copy).rows().height == 20
+    with pytest.warns(ms.MeasurandWarning, match="after its first 20"):
+        assert append(grown).rows().height == 21
+
+
+@pytest.mark.filterwarnings("ignore::measurand.MeasurandWarning")
+def test_a_file_that_grows_to_equal_another_is_added_once():
+    append(files("x 1", "x 1 0"))
+    for _ in range(2):
+        assert append(files("x 1 0")).rows().height == 4

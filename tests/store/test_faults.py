@@ -2,12 +2,13 @@
 
 import os
 import random
+import shlex
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -316,6 +317,16 @@ def test_a_closed_pipe_ends_quietly(before):
         assert (process.stderr.read(), process.wait()) == ("", 0)
 
 
+def refusals(*lines):
+    """What each command says, in a process of its own, as it exits with 1."""
+    with ExitStack() as stack:
+        processes = [stack.enter_context(python("-m", "measurand", *shlex.split(line))) for line in lines]
+        said = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [1] * len(lines), said
+    assert all(each.startswith("Error: ") and "Traceback" not in each for each in said), said
+    return said
+
+
 def altered(statement, *, fresh=False):
     def alter(path):
         if fresh:
@@ -345,19 +356,45 @@ def test_a_file_that_is_no_usable_store_is_refused_and_untouched(before, cli, da
     damage(Path(DB))
     content = Path(DB).read_bytes()
     Path("study.py").write_text(STUDY)
+    for said in refusals(f"show {DB}", f"summarize more.csv --db {DB} --replace"):
+        assert words in said
     for line in (
-        f"show {DB}",
         f"query {DB} 'SELECT 1'",
         f"check {DB} r",
         f"report {DB} -o r.html",
         f"plot {DB} r lollipop -o r.svg",
-        f"summarize more.csv --db {DB} --replace",
         f"run study.py --db {DB} --replace",
         f"merge {DB} --db merged.duckdb",
     ):
         assert words in cli(line, status=1).stderr
     assert Path(DB).read_bytes() == content
     assert sorted(map(str, Path().iterdir())) == ["more.csv", DB, "study.py"]
+
+
+def test_the_users_own_table_and_view_are_never_replaced(before):
+    altered("DROP VIEW r_summary; CREATE VIEW r_summary AS SELECT 42; CREATE TABLE new_rows AS SELECT 43")(
+        Path(DB)
+    )
+    for name in ("r", "new"):
+        assert "left as it is" in refusals(f"summarize more.csv --db {DB} --name {name} --replace")[0]
+    assert ms.Store(DB).query("FROM r_summary, new_rows").rows() == [(42, 43)]
+    assert state()[1:] == before[1:]
+
+
+def test_someone_elses_store_writes_no_file(before, folder, monkeypatch):
+    monkeypatch.setenv("HOME", str(folder))  # Where extensions would be installed.
+    altered(
+        "CREATE OR REPLACE VIEW r_summary AS FROM enable_logging(storage = 'file', storage_path = 'log.csv'); "
+        "COMMENT ON VIEW r_summary IS 'Made by Measurand.'"
+    )(Path(DB))
+    content = {path: path.read_bytes() for path in folder.iterdir()}
+    refusals(
+        f"show {DB} r",
+        f"query {DB} 'FROM r_summary'",
+        f"check {DB} r --require 'x: estimate < 9'",
+        f"report {DB} -o r.html",
+    )
+    assert {path: path.read_bytes() for path in folder.iterdir()} == content
 
 
 def test_an_input_file_is_never_taken_for_the_store(before, cli):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from measurand import output
@@ -14,27 +15,35 @@ from measurand.analysis.kinds import analysis_of
 from measurand.analysis.load import Load
 from measurand.analysis.methods import is_one_for_each_method, name_methods, tables_of
 from measurand.analysis.run import Run
+from measurand.analysis.spark.rows import is_spark_frame
 from measurand.options import plain_name
 from measurand.read import Inputs, open_inputs
+from measurand.read.sources import encoding_for
 from measurand.schema.load import load_schemas
 from measurand.store.database import Database
 
 
+def _files(analysis: Analysis[Any], inputs: Inputs) -> list[Path | None]:
+    return [*analysis.options.files, *(part.path for part in inputs.parts)]
+
+
 @contextmanager
 def _opened(analysis: Analysis[Any], data: object) -> Iterator[Inputs]:
-    options = analysis.options
-    labels = list(map(str, data)) if is_one_for_each_method(data) else None
+    options, labels = analysis.options, None
+    if is_one_for_each_method(data):
+        labels, data = list(map(str, data)), tables_of(data)
+    is_shared = isinstance(analysis, Evaluate) and analysis.reads_other_text
     with ExitStack() as cleanup:
         inputs = open_inputs(
-            tables_of(data) if labels and isinstance(data, Mapping) else data,
+            data,
             names=analysis.mentioned(),
             path_keys=options.path_keys,
-            encoding=options.encoding,
+            encoding=encoding_for(data, options.encoding) if is_shared else options.encoding,
             sheet=options.sheet,
         )
         cleanup.enter_context(inputs)
         name_methods(inputs, options, labels)
-        files = [*options.files, *(part.path for part in inputs.parts)]
+        files = _files(analysis, inputs)
         output.refuse_overwriting(options.output, files)
         if isinstance(analysis, Evaluate) and analysis.options.out_dir:
             check_folder(analysis.options.out_dir, [*files, options.output])
@@ -47,7 +56,7 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
     options = kind.options_type.of(given)
     output.resolve_format(options.format, options.output)
     analysis = kind(options, load_schemas(options.schema))
-    if options.engine == "spark" or type(data).__module__.startswith("pyspark"):
+    if options.engine == "spark" or is_spark_frame(data):
         from measurand.analysis.spark.run import spark_run
 
         return spark_run(analysis, data, options.name or "data", partial(_opened, analysis, data)), options
@@ -61,7 +70,7 @@ def load_run(command: str, data: object, given: Mapping[str, Any]) -> tuple[Run,
         with database.reading() as session:
             OutDir(analysis, session, record.table(session), plan, record.name, fresh).write()
     run = Run(database, analysis, record, plan)
-    run.input_files = [*options.files, *(part.path for part in inputs.parts)]
+    run.input_files = _files(analysis, inputs)
     return run, options
 
 

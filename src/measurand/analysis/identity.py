@@ -1,12 +1,14 @@
-"""Ids and references: the checks that keep a replicate from counting twice or pairing with nothing."""
+"""Checks on a run's rows as a whole, so that no replicate counts twice or pairs with nothing."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from measurand.analysis.base import Analysis
+from measurand.compile.plan import Plan
 from measurand.compile.source import Table
+from measurand.compile.views import check_view
 from measurand.declared import choices
-from measurand.errors import InputError
+from measurand.errors import InputError, warn
 from measurand.store import checks
 from measurand.store.session import Session
 
@@ -56,6 +58,19 @@ def check_reference(analysis: Analysis[Any], session: Session, table: Table) -> 
     if method and reference and not checks.holds(session, table, method, reference):
         known = checks.levels(session, table, method)
         raise InputError(f"--reference {reference!r} is no value of {method!r}. {choices(reference, known)}")
+
+
+def checked_plan(analysis: Analysis[Any], session: Session, table: Table) -> Plan:
+    """The plan for rows that have just been loaded."""
+    plan = analysis.plan(table, session)
+    if analysis.options.view:
+        check_view(plan, analysis.options.view)
+    for caution in plan.cautions:
+        warn(caution)
+    if table.rows:  # The guard may have skipped them all.
+        check_reference(analysis, session, table)
+        analysis.check(session, table)
+    return plan
 
 
 def check_filled(analysis: Analysis[Any], session: Session, table: Table) -> None:

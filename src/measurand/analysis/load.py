@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from measurand.analysis import joining
 from measurand.analysis.base import Analysis
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.guard import Guard
@@ -15,36 +16,19 @@ from measurand.analysis.evaluation.out_dir import OutDir
 from measurand.analysis.evaluation.replaced import ASIDE, Replaced
 from measurand.analysis.evaluation.scored import Scored, scored_in
 from measurand.analysis.evaluation.splits import SPLIT, are_test, in_test, set_key
-from measurand.analysis.identity import check_ids, check_reference
+from measurand.analysis.identity import check_ids, checked_plan
 from measurand.analysis.publish import publish
 from measurand.analysis.seen import Seen
 from measurand.analysis.sorting import sorted_runs
 from measurand.compile.plan import Plan
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, sql
-from measurand.compile.views import check_view
-from measurand.errors import InputError, StoreError, warn
-from measurand.options import flag
+from measurand.errors import InputError, StoreError
 from measurand.progress import counting
 from measurand.read import Batch, Inputs
 from measurand.store import catalog, checks, editing, incoming, owned
 from measurand.store.catalog import Record
 from measurand.store.session import Session
-
-# A study grows when it is topped up.
-_MAY_CHANGE_ON_APPEND = {"replicates"}
-
-
-def _differences(stored: Record, new: Record) -> list[str]:
-    if stored.command != new.command:
-        return [f"it was made by `{stored.command}`"]
-    shown = {"old": stored.options, "new": new.options}
-    found = [
-        f"{flag(name)} was {json.dumps(shown['old'].get(name))} and is now {json.dumps(shown['new'].get(name))}"
-        for name in dict.fromkeys([*stored.options, *new.options])
-        if stored.options.get(name) != new.options.get(name)
-    ]
-    return found + (["its schemas differ"] if stored.schemas != new.schemas else [])
 
 
 class Load:
@@ -74,20 +58,20 @@ class Load:
     def run(self) -> tuple[Analysis[Any], Record, Plan]:
         session, stored = self._session, self._stored
         joined = stored if stored and not self._options.replace else None
+        earlier = None
         if joined:
-            is_changed = self._join(joined)
+            joining.refuse_other_definition(joined, self._record, appending=self._options.append)
+            owned.require(session, joined.tables)
+            self._stage(joined)
+            earlier = self._analysis.plan(joined.table(session), session)
+            is_changed = self._join(joined, earlier)
         else:
             self._start(stored)
             is_changed = True
         table = self._record.table(session)
-        plan = self._analysis.plan(table, session)
-        if self._options.view:
-            check_view(plan, self._options.view)
-        for caution in plan.cautions:
-            warn(caution)
-        if table.rows:  # The guard may have skipped them all.
-            check_reference(self._analysis, session, table)
-            self._analysis.check(session, table)
+        plan = checked_plan(self._analysis, session, table)
+        if earlier:
+            joining.refuse_lost_metrics(self._record.name, earlier, plan)
         if self._guarded and is_changed and set_key(table) and not self._options.holdout_test:
             warn_of_leaks(self._guarded, session, table, self._inputs)
         if self._images and isinstance(self._analysis, Evaluate) and self._analysis.options.out_dir:
@@ -102,7 +86,8 @@ class Load:
     def _start(self, stored: Record | None) -> None:
         session, replaced = self._session, None
         if self._is_kept:
-            self._refuse_stray_append()
+            if self._options.append and not self._options.name:
+                joining.refuse_stray_append(session, self._record.name)
             if stored:
                 replaced = Replaced.of(session, stored) if stored.command == Evaluate.command else None
                 catalog.drop_views(session, stored)
@@ -121,14 +106,13 @@ class Load:
         editing.rename(session, incoming.INCOMING, self._record.rows)
         self._remember_inputs()
 
-    def _join(self, stored: Record) -> bool:
+    def _join(self, stored: Record, earlier: Plan) -> bool:
         """Whether the run changed."""
         session = self._session
-        self._refuse_other_definition(stored)
-        owned.require(session, stored.tables)
-        self._stage(stored)
+        if isinstance(self._analysis, Evaluate):
+            self._analysis.task.check_joining(stored.table(session), self._arrived)
         if self._options.append:
-            is_changed = self._append(stored) or stored.options != self._record.options
+            is_changed = self._append(stored, earlier) or stored.options != self._record.options
         else:
             is_changed = self._add_test_results(stored)
         if is_changed:
@@ -137,27 +121,6 @@ class Load:
             session.undo()
             self._record = stored
         return is_changed
-
-    def _refuse_stray_append(self) -> None:
-        """The default name follows the file, so the rows would start a run of their own."""
-        if self._options.append and not self._options.name and (runs := catalog.run_names(self._session)):
-            raise StoreError(
-                f"The store has no run {self._record.name!r} to append to. "
-                f"Name the run with --name. It has: {', '.join(runs)}."
-            )
-
-    def _refuse_other_definition(self, stored: Record) -> None:
-        new = self._record
-        if self._options.append:
-            stored, new = (
-                replace(r, options={k: v for k, v in r.options.items() if k not in _MAY_CHANGE_ON_APPEND})
-                for r in (stored, new)
-            )
-        if differences := _differences(stored, new):
-            raise StoreError(
-                f"The store already has a run {stored.name!r}, and {'; '.join(differences)}. "
-                "Give the options that it was made with, --replace to start it over, or another --name."
-            )
 
     @property
     def _arrived(self) -> Table:
@@ -256,23 +219,27 @@ class Load:
         if self._seen:
             catalog.add_loaded(self._session, self._record.name, self._seen.loaded())
 
-    def _append(self, stored: Record) -> bool:
-        session = self._session
-        before = stored.table(session)
-        measured = [
-            before.column(measure.name).name for measure in self._analysis.plan(before, session).measures
-        ]
-        if self._seen and len(repeats := self._seen.repeats()):
-            arrived = self._arrived
-            editing.delete(
-                session, arrived, editing.positions(session, arrived, self._ordinary(arrived))[repeats]
+    def _drop_repeats(self, seen: Seen, stored: Table) -> None:
+        session, arrived = self._session, self._arrived
+        repeats, rewritten = seen.sort_out(has_ids=bool(self._options.id))
+        if len(repeats) or rewritten:
+            watched = editing.positions(session, arrived, self._ordinary(arrived))
+            joining.refuse_overlap(
+                session, arrived, {name: watched[at] for name, at in rewritten.items()}, stored
             )
-        self._remember_inputs()
+            editing.delete(session, arrived, watched[repeats])
+
+    def _append(self, stored: Record, earlier: Plan) -> bool:
+        session = self._session
+        measured = [stored.renamed.get(measure.name, measure.name) for measure in earlier.measures]
         for name in incoming.align(session, stored.rows):
             if name in measured:
                 raise InputError(
                     f"Column {name!r} holds numbers in {stored.name!r}, but text here. Correct it."
                 )
+        if self._seen:
+            self._drop_repeats(self._seen, self._record.table(session))
+        self._remember_inputs()
         self._admit(self._record.table(session))
         added = incoming.append_to(session, stored.rows, only_new=self._ids_tell_rows_apart)
         check_ids(

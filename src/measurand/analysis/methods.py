@@ -1,5 +1,6 @@
 """Several files or frames as the methods, one each."""
 
+import difflib
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, TypeGuard
 
 import polars as pl
 
-from measurand.errors import UsageError, warn
+from measurand.errors import InputError, UsageError, warn
 from measurand.options import Options
 from measurand.read import Inputs, Part
 from measurand.read.part import reading
@@ -79,6 +80,12 @@ def name_methods(inputs: Inputs, options: Options, labels: Sequence[str] | None)
     ):
         if len(inputs.parts) == 1 and not inputs.parts[0].path:
             return
+        # After a slip of the keyboard, each file's methods would be pooled under the file's name.
+        for close in difflib.get_close_matches(options.method, inputs.columns, 1, cutoff=0.8):
+            raise InputError(
+                f"No input has a column {options.method!r}. Did you mean {close!r}? "
+                "To make each file one method, give --method a name that is unlike any column's."
+            )
         labels = _file_labels(inputs.parts, options.path_keys)
         listed = ", ".join(list(dict.fromkeys(labels))[:10])
         warn(f"No input has a column {options.method!r}, so each file is one method: {listed}.")

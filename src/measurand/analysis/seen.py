@@ -10,14 +10,29 @@ from dataclasses import dataclass, field
 import polars as pl
 import polars.selectors as cs
 
-from measurand.errors import warn
+from measurand.errors import InputError, warn
 from measurand.read import Part
 from measurand.store.catalog import Loaded
 
 # A file has grown if it has an earlier load's first row, and that load's last rows in the same place.
 ROWS_COMPARED = 1000
-# Under another name, fewer distinct rows than this could match by chance.
-TELLING_ROWS = 10
+# Labels, counts and a design's settings can match by chance. This many numbers of this many digits cannot.
+TELLING_NUMBERS, TELLING_DIGITS = 10, 4
+TELL_APART = (
+    "add a column that tells them apart, such as the shard's name, "
+    "or start the run over with --replace and --id or --path-keys."
+)
+
+
+def are_telling(rows: pl.DataFrame) -> bool:
+    """Whether rows that equal these must be the same rows."""
+    for column in rows.select(cs.float()):
+        fractions = column.filter(
+            (column != column.round()) & (column != column.round_sig_figs(TELLING_DIGITS - 1))
+        )
+        if fractions.head(ROWS_COMPARED).n_unique() >= TELLING_NUMBERS:
+            return True
+    return False
 
 
 def _digest(part: Part, rows: pl.DataFrame) -> str:
@@ -31,10 +46,16 @@ def _source(part: Part) -> str:
     return os.path.realpath(part.path).encode(errors="replace").decode() if part.path else part.name
 
 
+def _from(part: Part, loads: Sequence[Loaded]) -> list[Loaded]:
+    return [each for each in loads if each.source == _source(part)]
+
+
 @dataclass
 class _Progress:
     rows: int = 0
-    known: int = 0
+    # The earlier loads that this part begins with.
+    begins_with: list[Loaded] = field(default_factory=list)
+    is_telling: bool = False
     opening: str = ""
     tail: pl.DataFrame = field(default_factory=pl.DataFrame)
 
@@ -46,7 +67,9 @@ class Seen:
         self._parts = parts
         self._earlier = earlier
         self._by_opening: dict[str, list[Loaded]] = defaultdict(list)
+        self._by_digest: dict[str, list[Loaded]] = defaultdict(list)
         for each in earlier:
+            self._by_digest[each.digest].append(each)
             self._by_opening[each.opening].append(each)
         self._progress = [_Progress() for _ in parts]
         self._closings: dict[int, str] = {}
@@ -63,11 +86,11 @@ class Seen:
         start = progress.rows - progress.tail.height
         recent = pl.concat([progress.tail, rows])
         for each in self._by_opening[progress.opening]:
-            if max(progress.rows, progress.known) < each.rows <= progress.rows + rows.height:
+            if progress.rows < each.rows <= progress.rows + rows.height:
                 ending = recent.head(each.rows - start).tail(ROWS_COMPARED)
-                is_telling = each.source == _source(part) or ending.n_unique() >= TELLING_ROWS
-                if is_telling and _digest(part, ending) == each.closing:
-                    progress.known = each.rows
+                if _digest(part, ending) == each.closing:
+                    progress.begins_with.append(each)
+                    progress.is_telling |= are_telling(ending)
         progress.rows += rows.height
         progress.tail = recent.tail(ROWS_COMPARED)
 
@@ -78,33 +101,47 @@ class Seen:
             progress.tail, self._current = pl.DataFrame(), None
 
     def loaded(self) -> list[Loaded]:
-        """What to remember of the parts whose content is new."""
+        """What to remember of the parts that are new, in content or in name."""
         self._close()
-        digests = {each.digest for each in self._earlier}
         return [
             Loaded(_source(part), part.digest(), progress.rows, progress.opening, self._closings[index])
             for index, (part, progress) in enumerate(zip(self._parts, self._progress, strict=True))
-            if progress.rows and part.digest() not in digests
+            if progress.rows and not _from(part, self._by_digest[part.digest()])
         ]
 
-    def repeats(self) -> pl.Series:
-        """The places, among the rows watched, of those that were loaded before. It warns of them."""
-        digests, sources = {each.digest for each in self._earlier}, {each.source for each in self._earlier}
-        places, start = [pl.Series(dtype=pl.Int64)], 0
+    def _known_rows(self, part: Part, progress: _Progress, has_ids: bool) -> int:
+        """How many of the part's first rows the run has already."""
+        copies = [each._replace(rows=progress.rows) for each in self._by_digest[part.digest()]]
+        alike = copies or progress.begins_with
+        if not alike or not progress.rows:
+            return 0
+        if has_ids or progress.is_telling:
+            return max(each.rows for each in alike)
+        if part.path and (same_file := _from(part, [*copies, *progress.begins_with])):
+            return max(each.rows for each in same_file)
+        raise InputError(
+            f"The {'rows' if copies else 'first rows'} of {part.name} equal those loaded earlier from "
+            f"{alike[0].source}. They may be the same rows, or new ones that match by chance. If they are the same, "
+            f"leave them out. If they are new, {TELL_APART}"
+        )
+
+    def sort_out(self, *, has_ids: bool) -> tuple[pl.Series, dict[str, pl.Series]]:
+        """Places among the rows watched: those loaded before, and those of each file that has been rewritten."""
+        sources = {each.source for each in self._earlier}
+        repeats, rewritten, start = [pl.Series(dtype=pl.Int64)], {}, 0
         names: dict[str, list[str]] = defaultdict(list)
         for part, progress in zip(self._parts, self._progress, strict=True):
-            known = progress.rows if part.digest() in digests else progress.known
-            places.append(pl.int_range(start, start + known, eager=True))
-            start += progress.rows
+            known = self._known_rows(part, progress, has_ids)
+            repeats.append(pl.int_range(start, start + known, eager=True))
             if known == progress.rows > 0:
                 names["Not appended, because the same content is in the run already"].append(part.name)
             elif known:
                 grown = f"{part.name} (after its first {known:,})"
                 names["Only the new rows are appended of what has grown"].append(grown)
             elif progress.rows and part.path and _source(part) in sources:
-                advice = "Appended whole, though loaded before with other rows. Give --id if any are the same"
-                names[advice].append(part.name)
+                rewritten[part.name] = pl.int_range(start, start + progress.rows, eager=True)
+            start += progress.rows
         for finding, which in names.items():
             more = f" and {len(which) - 3} more" if len(which) > 3 else ""
             warn(f"{finding}: {', '.join(which[:3])}{more}.")
-        return pl.concat(places)
+        return pl.concat(repeats), rewritten

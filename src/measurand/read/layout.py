@@ -18,8 +18,8 @@ FOOTER_ROWS = 5
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|%|units?|[mck]?[mg]|m?[sl]|years|days|usd|eur|\w+/\w+", re.IGNORECASE)
 _SUMMARY = re.compile(
-    r"((?P<total>(grand |sub)?totals?|sum|summe|gesamt|合计|合計)"
-    r"|mean|average|avg|median|overall|all|mittelwert|moyenne):?(?P<more> .{1,30})?",
+    r"((grand |sub)?totals?|sum|summe|gesamt|合计|合計"
+    r"|(?P<estimator>mean|median)|average|avg|overall|all|mittelwert|moyenne):?(?P<more> .{1,30})?",
     re.IGNORECASE,
 )
 _PANDAS_INDEX = "Unnamed: 0"
@@ -154,7 +154,7 @@ class Layout:
             above = trimmed(frame.row(row - 1))
             is_last = row == frame.height - 1
             out_of_place = _is_number(above[index]) or any(above[:index])
-            plainly_named = is_last and not label["more"] and (label["total"] or not alone)
+            plainly_named = is_last and not label["more"] and not (alone and label["estimator"])
             if out_of_place or plainly_named or self._sums_up(frame.head(row), cells):
                 raise InputError(
                     f"{self._place(block, row)} starts with {word!r}, so it looks like a totals row, which "

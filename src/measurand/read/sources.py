@@ -30,10 +30,17 @@ def _inner(path: Path) -> Path:
     return Path(path.stem if path.suffix.lower() == ".gz" else path.name)
 
 
-def encoding_for(source: object, encoding: str) -> str:
-    """For a file that is read beside the input: `--encoding` is meant for it only if it is text."""
-    is_text = isinstance(source, Path) and _inner(source).suffix.lower() not in _PARQUET | _WORKBOOK
-    return encoding if is_text else "utf-8"
+def has_text(data: object) -> bool:
+    """Whether an input has a file that `--encoding` applies to."""
+    return any(
+        isinstance(item, str | os.PathLike) and _inner(Path(item)).suffix.lower() not in _PARQUET | _WORKBOOK
+        for item in (data if isinstance(data, list | tuple) else [data])
+    )
+
+
+def encoding_for(data: object, encoding: str) -> str:
+    """For one of a command's several inputs, when `--encoding` may be meant for another."""
+    return encoding if has_text(data) else "utf-8"
 
 
 class Sources:
@@ -51,7 +58,7 @@ class Sources:
         self._opened: dict[object, str] = {}
         self._scratch: Path | None = None
         self._scratch_files = 0
-        self._has_text = self._has_workbook = False
+        self._has_workbook = False
 
     def parts(self, data: object) -> list[Part]:
         items = [data]
@@ -66,7 +73,7 @@ class Sources:
         ]
         if self._sheet is not None and not self._has_workbook:
             raise UsageError("--sheet applies to .xlsx workbooks, and the input has none. Leave it out.")
-        if self._encoding != "utf-8" and not self._has_text:
+        if self._encoding != "utf-8" and not has_text(items):
             raise UsageError("--encoding applies to text files, and the input has none. Leave it out.")
         return parts
 
@@ -134,7 +141,6 @@ class Sources:
 
             self._has_workbook = True
             return read_workbook(file, self._mentioned, self._sheet)
-        self._has_text = True
         if extension in _RECORDS:
             return read_records(file, self._scratch_file)
         return read_delimited(file, self._mentioned)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c ([^>]*\bt="e"[^>]*(?<!/))>.*?<(?:\w+:)?v>([^<]*)', re.DOTALL)
 _UNCALCULATED_CELL = re.compile(rb'<c ((?![^>]*t="str")[^>]*)><f\b[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_MERGED_ROWS = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+([0-9]+):[A-Z]+([0-9]+))"')
 _REFERENCE = re.compile(rb'\br="([A-Z]+)([0-9]+)"')
 
 
@@ -33,7 +34,8 @@ def read_workbook(file: File, mentioned: Set[str], sheet: str | None) -> Table:
     try:
         book = fastexcel.read_excel(file.path.read_bytes())
         sheet = _choose_sheet(file, book, sheet)
-        grid = _grid(file, book, sheet)
+        xml = _sheet_xml(file, sheet)
+        grid = _grid(book, sheet, _error_cells(file, xml))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
         reason = str(error).partition("\n")[0]
         raise InputError(
@@ -48,6 +50,7 @@ def read_workbook(file: File, mentioned: Set[str], sheet: str | None) -> Table:
     margin = min(next(index for index, cell in enumerate(row) if cell) for row in head if any(row))
     header_row = filled[0] + find_header([row[margin:] for row in head], mentioned)
     layout = Layout.of(file.name, "row", trimmed(grid.row(header_row)), Decimals.POINT)
+    _refuse_merged_rows(file, xml, header_row)
     rows = [row for row in filled if row > header_row]
     blocks = [Block(grid[rows], Numbering([row + 1 for row in rows]))] if rows else []
     return Table(
@@ -80,7 +83,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _grid(file: File, book: "fastexcel.ExcelReader", name: str) -> pl.DataFrame:
+def _grid(book: "fastexcel.ExcelReader", name: str, errors: dict[int, dict[int, str]]) -> pl.DataFrame:
     """Every cell as text, from the sheet's first row."""
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
     if not sheet.width:
@@ -93,15 +96,23 @@ def _grid(file: File, book: "fastexcel.ExcelReader", name: str) -> pl.DataFrame:
         rounded = (shown.is_not_null() & (shown != values)).fill_null(False)
         words = shortest_text(values).zip_with(rounded, text)
         columns[info.absolute_index] = tidy(words.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1"))
-    for column, cells in _error_cells(file, name).items():
+    for column, cells in errors.items():
         if column in columns:
             columns[column].scatter(list(cells), list(cells.values()))
     return pl.DataFrame({str(index): cells for index, cells in enumerate(columns.values())})
 
 
-def _error_cells(file: File, sheet: str) -> dict[int, dict[int, str]]:
+def _refuse_merged_rows(file: File, xml: bytes, header_row: int) -> None:
+    """Only the first of the rows holds the value, which may be a key of them all or one measurement."""
+    for cells, first, last in _MERGED_ROWS.findall(xml, max(0, xml.rfind(b"sheetData"))):
+        if int(last) > int(first) > header_row + 1:
+            raise InputError(
+                f"{file.name} has the merged cells {cells.decode()}. Unmerge them, and give each row its own value."
+            )
+
+
+def _error_cells(file: File, xml: bytes) -> dict[int, dict[int, str]]:
     """The text of each error, by column and row. The library would give them as empty cells."""
-    xml = _sheet_xml(file, sheet)
     if b"</f>" in xml and (formula := _UNCALCULATED_CELL.search(xml)):
         for row, _ in _positions(formula[1]):
             raise InputError(

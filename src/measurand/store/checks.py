@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from measurand.compile.source import Table
-from measurand.compile.tree import Node, all_of, sql
+from measurand.compile.tree import Node, all_of, same, sql
 from measurand.store.session import Session
 
 
@@ -17,6 +17,18 @@ def fingerprint(session: Session, table: Table, where: Node) -> object:
         rows=table.node,
     )
     return [(name, table.types[name]) for name in names], session.rows(query)
+
+
+def count_shared(session: Session, table: Table, where: Node, other: Table) -> int:
+    """How many of these rows stand, value for value, in another table of the same columns."""
+    query = sql(
+        "SELECT count(*) FROM (SELECT * FROM :rows WHERE :where) AS ours SEMI JOIN :other AS theirs ON :alike",
+        rows=table.node,
+        where=where,
+        other=other.node,
+        alike=same(map(table.column, table.types), "ours", "theirs"),
+    )
+    return int(session.value(query))
 
 
 def first_repeat(

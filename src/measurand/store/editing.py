@@ -1,5 +1,8 @@
 """Change some of a table's rows. A position is a `rowid`, read in the same transaction."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import polars as pl
 
 from measurand.compile.source import Table
@@ -25,10 +28,17 @@ def positions(session: Session, table: Table, where: Node) -> pl.Series:
     return session.frame(sql(template, rows=table.node, where=where)).to_series()
 
 
+@contextmanager
+def among(session: Session, at: pl.Series) -> Iterator[Node]:
+    """The condition that a row is at one of these positions."""
+    with session.lent(at.to_frame("place")) as places:
+        yield sql(f"rowid IN (SELECT place FROM {places})")
+
+
 def _change(session: Session, statement: str, at: pl.Series, *parameters: object) -> None:
     if len(at):
-        with session.lent(at.to_frame("place")) as places:
-            session.rows(f"{statement} WHERE rowid IN (SELECT place FROM {places})", parameters)
+        with among(session, at) as where:
+            session.rows(f"{statement} WHERE {to_text(where)}", parameters)
 
 
 def delete(session: Session, table: Table, at: pl.Series) -> None:

@@ -21,7 +21,7 @@ from measurand.analysis.reading import Reading
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, number, sql
 from measurand.compile.validator import Rule
-from measurand.errors import InputError, warn
+from measurand.errors import InputError
 from measurand.read import Inputs, Kind
 from measurand.store import checks
 from measurand.store.session import Session
@@ -129,12 +129,15 @@ class _Classification(Task):
                 f"{self.options.score!r} also matches {strays}, which is for no true label, and the scores add up "
                 "to 1 without it. List the classes in --classes."
             )
-        if self.options.append:
-            scores = exp.Array(expressions=[table.number(column) for column in columns.values()])
-            is_partial = sql("CAST(list_count(:s) BETWEEN 1 AND :n AS INT)", s=scores, n=len(columns) - 1)
-            if not self.lies_between(session, table, is_partial, 0, 0):
-                warn(
-                    "Some rows have scores for only some of the run's classes. Those scores count as missing."
+
+    def check_joining(self, stored: Table, arrived: Table) -> None:
+        """A row that lacks one class's score lacks them all."""
+        if CLASS in (self.options.score or ""):
+            was, now = (self.score_columns(list(table.types)) for table in (stored, arrived))
+            if was.keys() != now.keys():
+                raise InputError(
+                    f"The run has scores for the classes {', '.join(was)}, and these rows for {', '.join(now)}. "
+                    "Give every row a score for every class, or load these under another --name."
                 )
 
     def place(self, table: Table, label: Node) -> Node | None:
@@ -208,6 +211,9 @@ class Binary(_Classification):
     def check(self, session: Session, table: Table) -> None:
         if len(self._scores(list(table.types))) < 2:
             self.check_two_classes(session, table, self.labels)
+
+    def check_joining(self, stored: Table, arrived: Table) -> None:
+        """Only the positive class's score is read, and both have it."""
 
     def scored_classes(self, session: Session, table: Table) -> list[str]:
         named = self.classes or list(self._scores(list(table.types)))

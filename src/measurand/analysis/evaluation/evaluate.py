@@ -26,7 +26,7 @@ from measurand.compile.validator import field_rules
 from measurand.errors import InputError, UsageError, warn
 from measurand.options import EvaluateOptions
 from measurand.read import Inputs, Kind, open_inputs
-from measurand.read.sources import encoding_for
+from measurand.read.sources import encoding_for, has_text
 from measurand.schema.catalog import Family
 from measurand.schema.field import Field
 from measurand.store.session import Session
@@ -106,6 +106,11 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
 
     def shown(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.filter(~are_test(rows[SPLIT])) if self.options.holdout_test else rows
+
+    @property
+    def reads_other_text(self) -> bool:
+        """Whether `--encoding` has files to apply to besides the input."""
+        return isinstance(self.task, Detection) or has_text([self.options.dataset, self.options.splits])
 
     def _side(self, flag: str, source: object, inputs: Inputs, cleanup: ExitStack) -> Inputs:
         options = self.options

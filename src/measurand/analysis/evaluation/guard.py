@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -12,14 +13,14 @@ from measurand.analysis.evaluation.splits import OUR_TEST_ID, TEST_ID, in_test, 
 from measurand.compile.source import Table
 from measurand.compile.tree import identifier, sql
 from measurand.errors import InputError, warn
-from measurand.store import editing, ledger
+from measurand.store import checks, editing, ledger
 from measurand.store.session import Session
 
 NAMED_IN_WARNING = 5
 
 
 def _positions(results: Sequence[Scored]) -> pl.Series:
-    return pl.concat([pl.Series(dtype=pl.Int64), *(each.rows["position"] for each in results)])
+    return pl.concat([pl.Series(dtype=pl.Int64), *(at for each in results for at in each.cells.values())])
 
 
 def _described(result: Scored) -> str:
@@ -78,6 +79,8 @@ class Guard:
             # Another value of --by is another result, as another method is.
             is_repeat = bool(same) or (not alike and (each.scoring in on_disk or self._looked(each.scoring)))
             if is_repeat and not options.overwrite_test:
+                if options.append and each.is_known_by_name and held and same:
+                    self._require_same_rows(arrived, each, held, same)
                 skipped.append(each)
                 continue
             self.admitted.append(each)
@@ -92,6 +95,23 @@ class Guard:
         self._warn_of(skipped)
         if options.db:
             self._record()
+
+    def _require_same_rows(self, arrived: Table, new: Scored, held: Table, stored: list[Scored]) -> None:
+        """Appended rows may be other samples that happen to have these truths, and a skip would lose them."""
+        prints = []
+        kept = [at for each in stored for cell, at in each.cells.items() if cell in new.cells]
+        for table, positions in ((arrived, _positions([new])), (held, pl.concat(kept))):
+            unkeyed = replace(
+                table, types={n: kind for n, kind in table.types.items() if n != set_key(table)}
+            )
+            with editing.among(self._session, positions) as where:
+                prints.append(checks.fingerprint(self._session, unkeyed, where))
+        if prints[0] != prints[1]:
+            raise InputError(
+                f"These rows have the truths of {_described(new)}, which is scored already, and without --id they "
+                "may be its samples or others. If they are others, give their split another name, such as "
+                f"'{new.split}_2'. To score the same samples again, pass --overwrite-test."
+            )
 
     def _looked(self, scoring: Scoring) -> bool:
         looks = ledger.looks(self._session, scoring[0]) if self._options.db else []
@@ -125,7 +145,7 @@ class Guard:
             return
         listed = "; ".join(map(_described, skipped[:NAMED_IN_WARNING]))
         more = f" and {len(skipped) - NAMED_IN_WARNING} more" if len(skipped) > NAMED_IN_WARNING else ""
-        hint = "" if self._options.id else " Without --id, test sets are told apart by their truths alone."
+        hint = "" if self._options.id else " If these are other samples, give --id or rename their split."
         warn(
             f"Skipped {listed}{more}: already scored. The earlier result is intact, and any that is shown is "
             f"that one. Pass --overwrite-test to score it again.{hint}"

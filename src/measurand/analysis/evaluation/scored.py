@@ -6,8 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from measurand.analysis.evaluation.dense.tasks import Dense
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.splits import FOLD, SPLIT, in_test, set_key
+from measurand.analysis.seen import are_telling
 from measurand.compile.source import Table
 from measurand.compile.tree import named, own, sql, text
 from measurand.read import canonical_label
@@ -16,6 +18,7 @@ from measurand.store.session import Session
 
 # A test set's identity, a method and a fold.
 Scoring = tuple[str, str | None, str | None]
+_NAME = "truth_split"
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,13 @@ class Scored:
     test_set: ledger.TestSet
     # The positions of its rows under each combination of the other keys, which are those of --by.
     cells: dict[tuple[str | None, ...], pl.Series]
-    rows: pl.DataFrame
+    # The ids and truths that `test_set` is a hash of.
+    samples: pl.DataFrame
+
+    @property
+    def is_known_by_name(self) -> bool:
+        """Whether another set could have its truths, so that only the split's name tells them apart."""
+        return _NAME in self.samples.columns
 
     @property
     def scoring(self) -> Scoring:
@@ -47,10 +56,10 @@ def identify(rows: pl.DataFrame) -> ledger.TestSet:
 
 
 def identify_together(results: Sequence[Scored]) -> str:
-    distinct = {each.test_set.test_id: each.rows for each in results}
+    distinct = {each.test_set.test_id: each.samples for each in results}
     if len(distinct) == 1:
         return next(iter(distinct))
-    return identify(pl.concat(distinct.values())).test_id
+    return identify(pl.concat(distinct.values(), how="diagonal")).test_id
 
 
 def scored_in(analysis: Evaluate, session: Session, table: Table) -> list[Scored]:
@@ -73,9 +82,15 @@ def scored_in(analysis: Evaluate, session: Session, table: Table) -> list[Scored
     )
     results = []
     for (split, test_id, by, fold), rows in session.frame(query).partition_by(*slot, as_dict=True).items():
-        parts = rows[["position", *others]].partition_by(*others, as_dict=True) if others else {(): rows}
+        parts = rows.partition_by(*others, as_dict=True) if others else {(): rows}
         cells = {tuple(map(key_text, values)): part["position"] for values, part in parts.items()}
-        samples = rows[["position", *ids, *truths]]
+        samples = rows[[*ids, *truths]]
+        if not ids:
+            # Cells of --by that have the same truths count once, as they would by their ids.
+            each_cell = [part[list(truths)] for part in parts.values()]
+            samples = pl.concat({identify(cell).test_id: cell for cell in each_cell}.values())
+            if not isinstance(analysis.task, Dense) and not are_telling(samples):
+                samples = samples.with_columns(pl.lit(str(split)).alias(_NAME))
         results.append(
             Scored(split, test_id, key_text(by), key_text(fold), identify(samples), cells, samples)
         )

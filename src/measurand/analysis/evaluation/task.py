@@ -121,6 +121,9 @@ class Task:
     def check(self, session: Session, table: Table) -> None:
         """Refuse what only the rows as a whole can show."""
 
+    def check_joining(self, stored: Table, arrived: Table) -> None:
+        """Refuse new rows whose columns would change what the stored ones mean."""
+
     def lies_between(self, session: Session, table: Table, value: Node, low: float, high: float) -> bool:
         """Whether `value` does in every row that counts: a failed row may hold anything."""
         query = sql(

@@ -3,19 +3,20 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
+from measurand import output
 from measurand.analysis.base import Analysis
-from measurand.analysis.identity import check_ids, check_reference
+from measurand.analysis.identity import check_ids, checked_plan
 from measurand.analysis.run import Run
 from measurand.analysis.spark.rows import checked_here, checked_on_executors, is_spark_frame, parquet_frame
 from measurand.compile.spark import for_spark, spark_text
 from measurand.compile.tree import identifier
-from measurand.compile.views import check_view
-from measurand.errors import InputError, UsageError, warn
-from measurand.options import flag
+from measurand.errors import InputError, UsageError
+from measurand.options import flag, several
 from measurand.read import Inputs
 from measurand.store.catalog import Record
 from measurand.store.database import Database
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 _NOT_ON_SPARK = ("db", "threads", "memory_limit", "resample", "out_dir", "holdout_test", "overwrite_test")
 # These need our own reader, which runs on one machine.
-_NOT_WHEN_SPARK_READS = ("path_keys", "dataset", "splits", "sheet")
+_NOT_WHEN_SPARK_READS = ("path_keys", "dataset", "splits", "sheet", "encoding")
 
 
 class SparkRun(Run):
@@ -72,7 +73,7 @@ class SparkRun(Run):
 
 def _refuse(analysis: Analysis[Any], names: Sequence[str], remedy: str) -> None:
     for name in names:
-        if getattr(analysis.options, name, None) not in (None, False):
+        if getattr(analysis.options, name, None) != getattr(type(analysis.options), name, None):
             raise UsageError(f"{flag(name)} does not work here on Spark. {remedy}")
 
 
@@ -83,6 +84,9 @@ def spark_run(
     _refuse(asked, _NOT_ON_SPARK, "Drop it, or use --engine duckdb.")
     if (task := getattr(asked.options, "task", None)) in ("segmentation", "detection"):
         raise UsageError(f"{task} reads image files, and does not run on Spark. Use --engine duckdb.")
+    paths = [Path(each) for each in several(data) if isinstance(each, str | Path)]
+    files: list[Path | None] = [*asked.options.files, *paths]
+    output.refuse_overwriting(asked.options.output, files)
     given = cast("DataFrame", data) if is_spark_frame(data) else None
     spark = spark_session() if given is None else given.sparkSession
     with spark_errors():
@@ -91,7 +95,7 @@ def spark_run(
             with opened() as inputs:
                 analysis, rows, renamed = checked_here(asked, inputs, spark)
         else:
-            _refuse(asked, _NOT_WHEN_SPARK_READS, "Add those columns in Spark, and pass the DataFrame.")
+            _refuse(asked, _NOT_WHEN_SPARK_READS, "Prepare the rows in Spark, and pass the DataFrame.")
             analysis, rows, renamed = checked_on_executors(asked, frame)
         record = Record(name, asked.command, {}, [], renamed=renamed)
         on_spark = SparkRows(rows, record.rows)
@@ -100,13 +104,8 @@ def spark_run(
         if not table.rows:
             raise InputError("The Spark frame has no rows. Check the step that made it.")
         check_ids(analysis, session, table, None, may_repeat=bool(asked.cluster))
-        plan = replace(analysis.plan(table, session), portable=True)
-        if analysis.options.view:
-            check_view(plan, analysis.options.view)
-        for caution in plan.cautions:
-            warn(caution)
-        check_reference(analysis, session, table)
-        analysis.check(session, table)
+        plan = replace(checked_plan(analysis, session, table), portable=True)
     run = SparkRun(cast(Database, on_spark), analysis, record, plan)
+    run.input_files = files
     run.layout()  # Compiling now refuses what Spark cannot compute.
     return run

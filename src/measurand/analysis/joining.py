@@ -1,0 +1,67 @@
+"""What keeps new rows from joining a stored run."""
+
+import json
+from collections.abc import Mapping
+
+import polars as pl
+
+from measurand.analysis.seen import TELL_APART
+from measurand.compile.plan import Plan
+from measurand.compile.source import Table
+from measurand.errors import InputError, StoreError
+from measurand.options import flag
+from measurand.store import catalog, checks, editing
+from measurand.store.catalog import Record
+from measurand.store.session import Session
+
+# A study grows when it is topped up.
+_MAY_CHANGE_ON_APPEND = ("replicates",)
+
+
+def refuse_stray_append(session: Session, name: str) -> None:
+    """The default name follows the file, so the rows would start a run of their own."""
+    if runs := catalog.run_names(session):
+        raise StoreError(
+            f"The store has no run {name!r} to append to. Name the run with --name. It has: {', '.join(runs)}."
+        )
+
+
+def refuse_other_definition(stored: Record, new: Record, *, appending: bool) -> None:
+    was, now = stored.options, new.options
+    differences = [
+        f"{flag(name)} was {json.dumps(was.get(name))} and is now {json.dumps(now.get(name))}"
+        for name in was | now
+        if was.get(name) != now.get(name) and not (appending and name in _MAY_CHANGE_ON_APPEND)
+    ]
+    if stored.schemas != new.schemas:
+        differences.append("its schemas differ")
+    if stored.command != new.command:
+        differences = [f"it was made by `{stored.command}`"]
+    if differences:
+        raise StoreError(
+            f"The store already has a run {stored.name!r}, and {'; '.join(differences)}. "
+            "Give the options that it was made with, --replace to start it over, or another --name."
+        )
+
+
+def refuse_overlap(session: Session, arrived: Table, files: Mapping[str, pl.Series], stored: Table) -> None:
+    """`files` have changed since they were loaded, and are given with their positions in `arrived`."""
+    for name, positions in files.items():
+        with editing.among(session, positions) as where:
+            shared = checks.count_shared(session, arrived, where, stored)
+        if shared:
+            raise InputError(
+                f"{name} has changed since it was loaded, and {shared:,} of its {len(positions):,} rows equal stored "
+                f"ones, so they may count twice. If it was corrected, load the run again with --replace. If its "
+                f"rows are new, {TELL_APART}"
+            )
+
+
+def refuse_lost_metrics(name: str, before: Plan, after: Plan) -> None:
+    kept = {measure.name for measure in after.measures}
+    if lost := [measure.name for measure in before.measures if measure.name not in kept]:
+        raise InputError(
+            f"With these rows the run {name!r} would lose {', '.join(lost[:10])}, as it does when its scores are "
+            "probabilities and the new ones are not. Put the new rows on the scale of the stored ones, or load "
+            "them under another --name."
+        )
