@@ -53,7 +53,7 @@ def test_stored_views_for_many_rows_equal_those_for_few(task, digits, cluster, t
 def test_tied_scores_are_counted_to_the_same_result(monkeypatch):
     rows, options = rows_of("binary_classification", 3000, 1), flags("binary_classification")
     counted = ms.evaluate(rows, subgroup="site", **options)
-    monkeypatch.setattr("measurand.analysis.evaluation.classification.ROWS_PER_TIED_SCORE", 10**9)
+    monkeypatch.setattr("measurand.analysis.evaluation.binary.ROWS_PER_TIED_SCORE", 10**9)
     single = ms.evaluate(rows, subgroup="site", **options)
     assert "score" in counted.plan.discrete - single.plan.discrete
     assert_frame_equal(counted.view(), single.view(), rel_tol=1e-8, abs_tol=1e-9)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from measurand.cli.flags import files, flags, once, output_flags
+from measurand.cli.flags import files, flags, output_flags, single
 from measurand.errors import UsageError
 from measurand.options import Options, flag, names
 
@@ -27,34 +27,10 @@ def validate(files: tuple[str, ...], **given: Any) -> None:
 
 
 @click.command("compile")
-@click.option(
-    "--to",
-    type=click.Choice(["sql", "pandera"]),
-    multiple=True,
-    callback=once,
-    help="What to print. Default: sql.",
-)
-@click.option(
-    "--table",
-    metavar="NAME",
-    multiple=True,
-    callback=once,
-    help="The table that the SQL reads. Default: rows.",
-)
-@click.option(
-    "--columns",
-    metavar="A,B",
-    multiple=True,
-    callback=once,
-    help="The table's columns, for the elements of vector fields.",
-)
-@click.option(
-    "--dialect",
-    type=click.Choice(["duckdb", "spark"]),
-    multiple=True,
-    callback=once,
-    help="Whose SQL. Default: duckdb.",
-)
+@single("--to", "What to print. Default: sql.", type=click.Choice(["sql", "pandera"]))
+@single("--table", "The table that the SQL reads. Default: rows.", metavar="NAME")
+@single("--columns", "The table's columns, for the elements of vector fields.", metavar="A,B")
+@single("--dialect", "Whose SQL. Default: duckdb.", type=click.Choice(["duckdb", "spark"]))
 @flags(Options, ("schema", "by", "cluster", "confidence"))
 def compile_(
     to: str | None, table: str | None, columns: str | None, dialect: str | None, **given: Any
@@ -67,7 +43,7 @@ def compile_(
     """
     from measurand.schema.load import load_schemas
 
-    options = Options(**Options.parsed(given))
+    options = Options.of(given)
     schemas = load_schemas(options.schema)
     if not schemas:
         raise UsageError("Name what to compile with --schema.")
@@ -112,7 +88,7 @@ def metrics(name: str | None, **given: Any) -> None:
     from measurand import output
     from measurand.schema import catalog
 
-    options = Options(**Options.parsed(given))
+    options = Options.of(given)
     if name is None or name in catalog.family_names():
         listed = pl.DataFrame(catalog.listing(name), infer_schema_length=None)
         output.write(listed, format=options.format, path=options.output)

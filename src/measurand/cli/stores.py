@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from measurand import output
-from measurand.cli.flags import flags, once, output_flags
+from measurand.cli.flags import flags, output_flags, single
 from measurand.cli.foreign import reads_stores
 from measurand.errors import UsageError
 from measurand.options import REGROUPING, Options, flag
@@ -17,7 +17,7 @@ store_argument = click.argument("db", type=click.Path(path_type=Path))
 
 
 def _printing(db: Path, given: dict[str, Any]) -> Options:
-    options = Options(**Options.parsed({name: given.pop(name) for name in ("format", "output")}))
+    options = Options.of({name: given.pop(name) for name in ("format", "output")})
     output.resolve_format(options.format, options.output)
     output.refuse_overwriting(options.output, [db])
     return options
@@ -26,12 +26,8 @@ def _printing(db: Path, given: dict[str, Any]) -> Options:
 @click.command()
 @store_argument
 @click.argument("name", required=False)
-@click.option(
-    "--rank", metavar="METRIC", multiple=True, callback=once, help="Order the runs by their tune result."
-)
-@click.option(
-    "--split", metavar="NAME", multiple=True, callback=once, help="The split to rank on. Never a test split."
-)
+@single("--rank", "Order the runs by their tune result.", metavar="METRIC")
+@single("--split", "The split to rank on. Never a test split.", metavar="NAME")
 @flags(Options, (*REGROUPING, "view", *_LIMITS))
 @output_flags
 @reads_stores
@@ -93,20 +89,12 @@ def query(db: Path, sql: str, **given: Any) -> None:
     multiple=True,
     help="What each of the metric's rows must meet. Repeatable.",
 )
-@click.option(
+@single(
     "--max-missing",
+    "Failed, missing or unpaired rows that a result may have, as in 3 or 5%. Default: 0.",
     metavar="N|SHARE",
-    multiple=True,
-    callback=once,
-    help="Failed, missing or unpaired rows that a result may have, as in 3 or 5%. Default: 0.",
 )
-@click.option(
-    "--confidence",
-    metavar="LEVEL",
-    multiple=True,
-    callback=once,
-    help="With no rule: how surely a correct run passes. Default: 0.999.",
-)
+@single("--confidence", "With no rule: how surely a correct run passes. Default: 0.999.", metavar="LEVEL")
 @flags(Options, ("view", *_LIMITS))
 @output_flags
 @reads_stores

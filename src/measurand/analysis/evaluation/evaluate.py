@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
-from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
+from measurand.analysis.evaluation.binary import Binary
+from measurand.analysis.evaluation.classification import Multiclass
 from measurand.analysis.evaluation.consistency import check_same_truth
 from measurand.analysis.evaluation.continuous import Regression, Survival
 from measurand.analysis.evaluation.dense.listing import with_arrays
 from measurand.analysis.evaluation.dense.tasks import COUNTS, Dense, Detection, Segmentation
 from measurand.analysis.evaluation.holdout import without_test_rows
-from measurand.analysis.evaluation.join import Joined
+from measurand.analysis.evaluation.join import Joined, join_keys
+from measurand.analysis.evaluation.ordinal import Ordinal
 from measurand.analysis.evaluation.resampling import resampling_of
 from measurand.analysis.evaluation.splits import FOLD, SPLIT, are_test, set_key
 from measurand.analysis.evaluation.task import Roles, Task
@@ -139,7 +141,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         if options.holdout_test:
             inputs, sides = without_test_rows(inputs, sides, ids)
         for flag, side in zip(flags, sides, strict=True):
-            on = ids + ([FOLD] if FOLD in side.columns and FOLD in inputs.columns and FOLD not in ids else [])
+            on = join_keys(ids, inputs, side)
             complete_by = SPLIT if flag == "--splits" else None
             inputs = Joined(inputs, side, on, must_agree=self.mentioned(), complete_by=complete_by)
         return inputs

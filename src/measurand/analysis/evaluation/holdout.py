@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from measurand.analysis.evaluation.join import comparable
+from measurand.analysis.evaluation.join import comparable, join_keys
 from measurand.analysis.evaluation.splits import FOLD, SPLIT, are_test
 from measurand.errors import InputError, UsageError
 from measurand.read import Inputs, Kind
@@ -79,10 +79,7 @@ def without_test_rows(
         )
     ours, theirs = _Listing(main, ids if sides else []), [_Listing(side, ids) for side in sides]
     held = are_test(ours.splits)
-    joins = [
-        list(dict.fromkeys([*ids, *([FOLD] if FOLD in main.columns and FOLD in side.columns else [])]))
-        for side in sides
-    ]
+    joins = [join_keys(ids, main, side) for side in sides]
     for side, on in zip(theirs, joins, strict=True):
         if SPLIT in side.rows.columns:
             tested = are_test(side.splits)

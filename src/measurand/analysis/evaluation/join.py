@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from measurand.analysis.evaluation.consistency import SAME_NUMBER
+from measurand.analysis.evaluation.splits import FOLD
 from measurand.errors import EXAMPLES_SHOWN, Example, InputError, Problem, ValidationError, warn
 from measurand.read import Batch, Inputs, Kind, Part
 
@@ -18,6 +19,11 @@ def comparable(frame: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
             for name in names
         }
     )
+
+
+def join_keys(ids: Sequence[str], main: Inputs, side: Inputs) -> list[str]:
+    """The ids, and the fold where both have one."""
+    return list(dict.fromkeys([*ids, *({FOLD} & set(main.columns) & set(side.columns))]))
 
 
 def _disagree(ours: pl.DataFrame, theirs: pl.DataFrame, name: str) -> pl.Series:
@@ -100,7 +106,7 @@ class Joined(Inputs):
             which = ", ".join(f"{name} = {value!r}" for name, value in first.items())
             hint = (
                 " If it has a row for each fold, give the predictions a fold too."
-                if "fold" in self._added
+                if FOLD in self._added
                 else ""
             )
             raise InputError(
@@ -153,9 +159,7 @@ class Joined(Inputs):
         return Problem(column, rule, remedy, len(rows), tuple(examples))
 
     def _warn_of_unpredicted(self, side: pl.DataFrame, matched: pl.Series) -> None:
-        parts = side.select(
-            name for name in dict.fromkeys([self._complete_by, "fold"]) if name in side.columns
-        )
+        parts = side.select(name for name in dict.fromkeys([self._complete_by, FOLD]) if name in side.columns)
         begun = parts[matched].unique()
         absent = parts.with_row_index(" row").filter(~pl.col(" row").is_in(matched.implode()))
         absent = absent.join(begun, on=parts.columns, how="semi", maintain_order="left")

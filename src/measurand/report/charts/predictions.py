@@ -7,9 +7,11 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from measurand.analysis.evaluation.classification import Binary, Multiclass, Ordinal
+from measurand.analysis.evaluation.binary import Binary
+from measurand.analysis.evaluation.classification import Multiclass
 from measurand.analysis.evaluation.continuous import Regression, Survival
 from measurand.analysis.evaluation.evaluate import Evaluate
+from measurand.analysis.evaluation.ordinal import Ordinal
 from measurand.analysis.evaluation.task import Roles, Task
 from measurand.compile.source import select_source
 from measurand.compile.tree import Node, sql

@@ -1,0 +1,108 @@
+"""Ordinal classification."""
+
+import math
+from itertools import pairwise
+from typing import ClassVar
+
+from sqlglot import exp
+
+from measurand.analysis.evaluation.classification import Classification
+from measurand.analysis.evaluation.task import (
+    CLASS,
+    Roles,
+    read_labels,
+)
+from measurand.analysis.reading import Reading
+from measurand.compile.source import Table
+from measurand.compile.tree import Node, number, sql
+from measurand.compile.validator import Rule
+from measurand.read import Inputs, Kind
+from measurand.store.session import Session
+
+
+def _as_numbers(labels: list[str]) -> list[float] | None:
+    try:
+        return [float(label) for label in labels]
+    except ValueError:
+        return None
+
+
+class Ordinal(Classification):
+    soma_names: ClassVar[dict[str, tuple[str, ...]]] = {
+        **Classification.soma_names,
+        "score": ("raw_score", f"prob_{CLASS}"),
+    }
+    has_scale = True
+
+    @property
+    def _has_one_score(self) -> bool:
+        return bool(self.options.score) and CLASS not in str(self.options.score)
+
+    def read(self, reading: Reading, inputs: Inputs) -> None:
+        self.require(inputs.columns, "truth")
+        self.require(inputs.columns, "prediction", "score")
+        if self._has_one_score:
+            self.read_numbers(reading, inputs, "score", [self.options.score])
+            read_labels(reading, inputs, self.labels, self.classes)
+        else:
+            self.read_class_scores(reading, inputs)
+        for column in () if self.classes else self.labels:
+            if reading.kinds[column] is Kind.LABEL:
+                remedy = "Words have no order of their own. List them from lowest to highest in --classes."
+                reading.add(
+                    column,
+                    Kind.LABEL,
+                    [Rule("must hold whole numbers", remedy, lambda x: x.str.contains(r"^-?[0-9]{1,15}$"))],
+                )
+
+    def _nearest(self, table: Table, score: Node) -> Node:
+        """The place of the nearest class. A score is on the scale of the labels, where words count from 0."""
+        if values := _as_numbers(self.classes):
+            ordered = sorted(zip(values, self.classes, strict=True))
+            steps = [
+                exp.If(
+                    this=sql(":score < :cut", score=score, cut=(value + above) / 2),
+                    true=table.value_like(self.labels[0], label),
+                )
+                for (value, label), (above, _) in pairwise([*ordered, (math.inf, "")])
+            ]
+            steps[-1].set("this", sql(":score IS NOT NULL", score=score))
+            return self._place(table, exp.Case(ifs=steps))
+        if self.classes:
+            low, high = (
+                self._place(table, table.value_like(self.labels[0], self.classes[i])) for i in (0, -1)
+            )
+        else:
+            truth = self._place(table, table.column(self.labels[0]))
+            low, high = (
+                sql(f"(SELECT {end}(:truth) FROM :rows AS stored)", truth=truth, rows=table.node)
+                for end in ("min", "max")
+            )
+        template = "CASE WHEN :score IS NOT NULL THEN least(greatest(floor(:score + 0.5e0), :low), :high) END"
+        return sql(template, score=score, low=low, high=high)
+
+    def _place(self, table: Table, label: Node) -> Node:
+        return self.place(table, label) or number(None)
+
+    def roles(self, table: Table, session: Session) -> Roles:
+        options = self.options
+        values = {"truth": self._place(table, table.column(self.labels[0]))}
+        if options.score and self._has_one_score:
+            values["score"] = table.number(options.score)
+        if options.prediction:
+            values["prediction"] = self._place(table, table.column(options.prediction))
+        elif self._has_one_score:
+            values["prediction"] = self._nearest(table, values["score"])
+        else:
+            values["scores"], best = self.class_scores(table)
+            values["prediction"] = self._place(table, best)
+        values |= {"truth_rank": values["truth"], "prediction_rank": values["prediction"]}
+        return Roles(values, discrete=set(values) - {"score", "scores"})
+
+    def predicted_label(self, table: Table, roles: Roles) -> Node:
+        place = sql("CAST(:place AS BIGINT)", place=roles.values["prediction"])
+        if not self.classes:
+            return place
+        first = self._place(table, table.value_like(self.labels[0], self.classes[0]))
+        classes = self.listed(table, self.classes)
+        return sql(":classes[:place - CAST(:first AS BIGINT) + 1]", classes=classes, place=place, first=first)

@@ -1,0 +1,39 @@
+"""Every option, declared once. Flags, keywords and the keys of `--config` all come from here."""
+
+from measurand.options.evaluate import EvaluateOptions
+from measurand.options.performance import PerformanceOptions
+from measurand.options.shared import REGROUPING, Options, flag, option, setting
+from measurand.options.values import (
+    Arrays,
+    level,
+    name_lists,
+    names,
+    plain_name,
+    real,
+    run_name,
+    several,
+    switch,
+    whole,
+    word,
+)
+
+__all__ = [
+    "REGROUPING",
+    "Arrays",
+    "EvaluateOptions",
+    "Options",
+    "PerformanceOptions",
+    "flag",
+    "level",
+    "name_lists",
+    "names",
+    "option",
+    "plain_name",
+    "real",
+    "run_name",
+    "setting",
+    "several",
+    "switch",
+    "whole",
+    "word",
+]

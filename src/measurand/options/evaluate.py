@@ -1,0 +1,146 @@
+"""The options of `evaluate`."""
+
+# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from measurand.errors import UsageError, warn
+from measurand.options.shared import Options, flag, option, setting
+from measurand.options.values import (
+    Arrays,
+    above_zero,
+    column_or_arrays,
+    names,
+    one_of,
+    path,
+    path_or_object,
+    pixel_value,
+    real,
+    several,
+    size_or_column,
+    switch,
+    whole,
+    word,
+)
+
+# Each resample is a result cell of its own, so their number costs time however few the rows.
+MAX_RESAMPLES = 100_000
+TASKS = (
+    "binary_classification",
+    "multiclass_classification",
+    "ordinal_classification",
+    "regression",
+    "survival",
+    "segmentation",
+    "detection",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvaluateOptions(Options):
+    # Each task takes only some of these.
+    TASK_FLAGS: ClassVar = (
+        *("truth", "prediction", "score", "positive", "classes", "threshold", "event"),
+        *("image", "heatmap", "ignore_index", "distance", "spacing", "matching", "tune_thresholds"),
+    )
+
+    task: str | None = option(one_of(*TASKS), "TASK", f"Required. One of {', '.join(TASKS)}.")
+    truth: str | None = option(
+        column_or_arrays("truth"), "COL", "The true label, value or time, or the path of a mask or points."
+    )
+    prediction: str | None = option(
+        column_or_arrays("prediction"),
+        "COL",
+        "The predicted label, value or time, or the path of a mask or points.",
+    )
+    score: str | None = option(word, "COL|PATTERN", "The score or risk, or one for each class: 'p_{class}'.")
+    positive: str | None = option(word, "LABEL", "The positive class, or the value that marks an event.")
+    classes: tuple[str, ...] = option(names, "A,B,C", "The classes, in order.", ())
+    threshold: float | None = option(real, "NUMBER", "A score at or above this is positive. Default: 0.5.")
+    event: str | None = option(word, "COL", "For survival: whether the event was seen.")
+    ignore_index: str | None = option(pixel_value, "N|none", "True pixels to leave out. Default: 255.")
+    distance: float | None = option(above_zero, "D", "For detection: how far apart matched points may lie.")
+    spacing: float | str | None = option(
+        size_or_column, "NUMBER|COL", "A pixel's size in the units of --distance. Default: 1."
+    )
+    matching: str | None = option(
+        one_of("optimal", "greedy"), "optimal|greedy", "The most pairs, or by score. Default: optimal."
+    )
+    tune_thresholds: bool = option(
+        switch, "", "Choose each class's score threshold on the tune split.", False
+    )
+    image: str | None = setting(
+        column_or_arrays("image"), "COL", "Paths of the pictures to draw overlays on."
+    )
+    heatmap: str | None = setting(
+        column_or_arrays("heatmap"), "COL", "Paths of detection heatmaps, (C, H, W)."
+    )
+    dataset: Any = setting(path_or_object, "FILE", "More columns for each sample, joined on the id.")
+    splits: Any = setting(path_or_object, "FILE", "Each sample's split and fold, joined on the id.")
+    holdout_test: bool = setting(switch, "", "Leave out every split whose name starts with 'test'.", False)
+    overwrite_test: bool = setting(
+        switch, "", "Score a test set again, in place of its earlier result.", False
+    )
+    out_dir: Path | None = setting(path, "DIR", "Write metrics and predictions here, as soma's files.")
+    save_segmentation_overlays: bool = setting(switch, "", "Draw masks under --out-dir.", True)
+    save_segmentation_probabilities: bool = setting(switch, "", "Save float16 probabilities there.", False)
+    save_detection_overlays: bool = setting(switch, "", "Draw points and matches under --out-dir.", True)
+    save_detection_heatmaps: bool = setting(switch, "", "Draw and save each --heatmap there.", False)
+    resample: str | None = option(
+        one_of("bootstrap", "permutation"), "bootstrap|permutation", "Resample, for small samples."
+    )
+    resamples: int | None = option(whole(19, MAX_RESAMPLES), "N", "How many resamples. Default: 1000.")
+    seed: int | None = option(whole(0), "N", "Seed of the resamples. Default: 0.")
+
+    @classmethod
+    def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
+        """Takes soma's `evaluation:` block, also from a file that configures the rest of soma."""
+        if "evaluation" not in content:
+            return content
+        block = content["evaluation"] or {}
+        if not isinstance(block, dict):
+            raise UsageError("`evaluation:` must map keys to values, as in `metrics: [auroc]`.")
+        subgroups = block.get("subgroups") or {}
+        if not isinstance(subgroups, dict) or set(subgroups) - {"columns"}:
+            raise UsageError("In `evaluation:`, `subgroups` takes one key, as in `columns: [center, grade]`.")
+        columns = [[name] for name in several(subgroups.get("columns") or [])]
+        ours = {key: value for key, value in content.items() if key != "evaluation"}
+        if any(isinstance(value, dict) for value in ours.values()):
+            # Other sections mark the file as soma's, whose `seed` or `task` is not our option of that name.
+            warn(f"Only `evaluation:` is read from a soma config, and not {', '.join(map(str, ours))}.")
+            ours = {}
+        rest = {key: value for key, value in block.items() if key not in ("metrics", "subgroups")}
+        return {"metric": block.get("metrics") or None, "subgroup": columns or None, **rest, **ours}
+
+    def check(self) -> None:
+        super().check()
+        if not self.task:
+            raise UsageError(f"Name the task with --task: {', '.join(TASKS)}.")
+        self.needs("resamples", "resample")
+        self.needs("seed", "resample")
+        if self.tune_thresholds and self.threshold is not None:
+            raise UsageError("Give --threshold or --tune-thresholds, not both.")
+        if self.arrays and self.task not in ("segmentation", "detection"):
+            raise UsageError(f"For {self.task}, {flag(self.arrays[0].role)} takes the name of one column.")
+        self._check_pictures()
+
+    def _check_pictures(self) -> None:
+        """One `evaluation:` block may serve several tasks, so another task's toggle only draws a warning."""
+        for field in dataclasses.fields(self):
+            if field.name.startswith("save_") and getattr(self, field.name) != field.default:
+                if field.name.startswith(f"save_{self.task}_"):
+                    self.needs(field.name, "out_dir")
+                else:
+                    warn(f"{field.name} has no effect on {self.task}.")
+        if self.task == "detection":
+            self.needs("save_detection_heatmaps", "heatmap")
+            self.needs("heatmap", "save_detection_heatmaps")
+        if self.image and not self.out_dir:
+            warn("--image is only drawn on, and without --out-dir nothing is drawn.")
+
+    @property
+    def arrays(self) -> list[Arrays]:
+        return [value for value in vars(self).values() if isinstance(value, Arrays)]

@@ -1,0 +1,51 @@
+"""The options of `performance`."""
+
+# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
+
+from dataclasses import dataclass
+
+from measurand.errors import UsageError
+from measurand.options.shared import Options, option
+from measurand.options.values import level, one_of, real, switch, truth_value, whole, word
+
+
+@dataclass(frozen=True, kw_only=True)
+class PerformanceOptions(Options):
+    estimate: str | None = option(word, "COL", "The estimates, or a vector field of them. Required.")
+    se: str | None = option(word, "COL", "Their standard errors.")
+    truth: float | str | dict[str, float] | None = option(
+        truth_value, "NUMBER|COL|P=V,..", "The true value, its column, or one for each parameter."
+    )
+    parameter: str | None = option(word, "COL", "Which parameter a row estimates.")
+    lower: str | None = option(word, "COL", "The simulated intervals' lower limits.")
+    upper: str | None = option(word, "COL", "The simulated intervals' upper limits.")
+    df: str | None = option(word, "COL", "Degrees of freedom, for t intervals from --se.")
+    nominal: float | None = option(level, "LEVEL", "Level of the simulated intervals. Default: 0.95.")
+    null: float | None = option(real, "NUMBER", "The value that power tests against. Default: 0.")
+    mcse: str = option(
+        one_of("delta", "normal"),
+        "delta|normal",
+        "'normal' gives the published MCSEs of the SE measures.",
+        "delta",
+    )
+    replicates: int | None = option(
+        whole(1), "N", "Replicates a cell should have; absent ones count as missing."
+    )
+    complete_cases: bool = option(switch, "", "Drop a replicate that lacks its SE from every measure.", False)
+    common_replicates: bool = option(switch, "", "Keep only replicates that every method finished.", False)
+
+    def check(self) -> None:
+        super().check()
+        if not self.estimate:
+            raise UsageError("Name the column of estimates with --estimate.")
+        self.needs("lower", "upper")
+        self.needs("upper", "lower")
+        self.needs("df", "se")
+        for name in ("nominal", "null", "complete_cases"):
+            self.needs(name, "se", "lower")
+        self.needs("common_replicates", "method")
+        self.needs("common_replicates", "id")
+        if self.df and self.lower:
+            raise UsageError(
+                "--df builds intervals from --se, and --lower and --upper give them. Keep one way."
+            )

@@ -1,0 +1,174 @@
+"""How an option is declared and read, and the options that every command shares."""
+
+# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
+
+import csv
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from measurand.errors import UsageError
+from measurand.options.values import (
+    level,
+    name_lists,
+    names,
+    one_of,
+    path,
+    path_or_object,
+    run_name,
+    several,
+    size_in_bytes,
+    switch,
+    whole,
+    word,
+)
+from measurand.output.formats import FORMATS
+
+# What can change when stored rows are shown again.
+REGROUPING = ("by", "subgroup", "method", "reference", "id", "cluster", "metric", "schema", "confidence")
+
+
+def option(
+    parse: Callable[[Any], Any], metavar: str, about: str, default: Any = None, *, defines_run: bool = True
+) -> Any:
+    """`defines_run` is false for what may differ between two loads of one run."""
+    metadata = {"parse": parse, "metavar": metavar, "about": about, "defines_run": defines_run}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def setting(parse: Callable[[Any], Any], metavar: str, about: str, default: Any = None) -> Any:
+    return option(parse, metavar, about, default, defines_run=False)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What `summarize` takes, and `performance` and `evaluate` with it."""
+
+    by: tuple[str, ...] = option(names, "A,B", "One result cell for each combination of these columns.", ())
+    subgroup: tuple[tuple[str, ...], ...] = option(
+        name_lists, "A[,B]", "Also each level of this column, or of this intersection. Repeatable.", ()
+    )
+    method: str | None = option(word, "COL", "The methods under comparison: a key, like --by.")
+    reference: str | None = option(word, "VALUE", "The method to compare with. Default: the first, sorted.")
+    id: tuple[str, ...] = option(names, "COL[,COL]", "The replicate or sample. It pairs the methods.", ())
+    cluster: str | None = option(
+        word, "COL|none", "Rows that share this value are dependent. Default: patient_id, if there is one."
+    )
+    status: str | None = option(word, "COL", "Count a row only where this is 'success' or true.")
+    success: str | None = option(word, "VALUE", "Another word for success in --status.")
+    schema: tuple[Any, ...] = setting(
+        several, "SCHEMA", "A YAML file, a folder or a built-in. Repeatable.", ()
+    )
+    metric: tuple[str, ...] = option(names, "A,B|all", "Only these metrics.", ())
+    confidence: float = option(level, "LEVEL", "Level of the reported intervals.", 0.95)
+
+    path_keys: str | None = option(word, "PATTERN", "Keys in the path, as in '{model}/fold_{fold}.csv'.")
+    encoding: str = setting(word, "NAME", "Encoding of text files.", "utf-8")
+    sheet: str | None = setting(word, "NAME", "The sheet to read from a workbook.")
+
+    db: Path | None = setting(path, "PATH", "Keep the run in this DuckDB file.")
+    name: str | None = setting(run_name, "NAME", "The run's name. Default: the first file's stem.")
+    append: bool = setting(switch, "", "Add these rows to the stored run.", False)
+    replace: bool = setting(switch, "", "Replace the stored run.", False)
+
+    view: str | None = setting(word, "VIEW", "summary, subgroups, gaps, disparity, comparison or folds.")
+    format: str | None = setting(one_of(*FORMATS), "|".join(FORMATS), "How to print the result.")
+    output: Path | None = setting(path, "FILE", "Write to this file, in the format of its extension.")
+
+    engine: str = setting(one_of("duckdb", "spark"), "duckdb|spark", "Where the SQL runs.", "duckdb")
+    threads: int | None = setting(whole(1), "N", "Threads for SQL. Default: all cores.")
+    memory_limit: int | None = setting(size_in_bytes, "SIZE", "Spill to disk to stay within this, as in 4GB.")
+    config: Any = setting(path_or_object, "FILE", "These options as YAML. Flags win.")
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From flags or keywords, over what their `config` file holds. None means not given."""
+        values = cls.parsed(given)
+        if config := values.get("config"):
+            values = cls._read_config(config) | values
+        options = cls(**values)
+        options.check()
+        return options
+
+    @classmethod
+    def parsed(cls, given: Mapping[str, Any], source: str = "") -> dict[str, Any]:
+        from measurand.declared import choices
+
+        fields = {field.name: field for field in dataclasses.fields(cls)}
+        values = {}
+        for key, value in given.items():
+            name = str(key).replace("-", "_")
+            if name not in fields:
+                raise UsageError(f"{source}There is no option {key!r}. {choices(name, fields, 99)}")
+            try:
+                if value is not None:
+                    values[name] = fields[name].metadata["parse"](value)
+            except (ValueError, csv.Error) as failure:
+                raise UsageError(f"{source}{flag(name)} cannot be {repr(value)[:80]}: {failure}.") from None
+            except UsageError as failure:
+                raise UsageError(f"{source}{flag(name)}: {failure}") from None
+        return values
+
+    @classmethod
+    def _read_config(cls, config: object) -> dict[str, Any]:
+        from measurand.declared import read_yaml
+
+        source, content = "config", config
+        if isinstance(config, Path):
+            source, content = str(config), read_yaml(config, UsageError)
+        elif dataclasses.is_dataclass(config) and not isinstance(config, type):
+            content = {"evaluation": dataclasses.asdict(config)}
+        if not isinstance(content, dict) or "config" in content:
+            raise UsageError(
+                f"{source} must map options to values, as in `by: [n]`, and name no other config."
+            )
+        return cls.parsed(cls.from_config(content), f"{source}: ")
+
+    @classmethod
+    def from_config(cls, content: dict[str, Any]) -> dict[str, Any]:
+        return content
+
+    def definition(self) -> dict[str, Any]:
+        """The options that make a run what it is, where they differ from their defaults."""
+        return {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)
+            if field.metadata["defines_run"] and getattr(self, field.name) != field.default
+        }
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that options name, other than the output."""
+        values = [getattr(self, field.name) for field in dataclasses.fields(self) if field.name != "output"]
+        schemas = [Path(each) for each in self.schema if isinstance(each, str | os.PathLike)]
+        return [value for value in values if isinstance(value, Path)] + schemas
+
+    def needs(self, name: str, *others: str) -> None:
+        """Refuse an option that would have no effect without one of `others`."""
+
+        def is_given(each: str) -> bool:
+            value = getattr(self, each)
+            return value is not None and value is not False and value != ()
+
+        if is_given(name) and not any(map(is_given, others)):
+            raise UsageError(f"{flag(name)} needs {' or '.join(map(flag, others))}.")
+
+    def check(self) -> None:
+        self.needs("reference", "method")
+        self.needs("success", "status")
+        self.needs("append", "db")
+        self.needs("replace", "db")
+        if self.append and self.replace:
+            raise UsageError("Give --append or --replace, not both.")
+        if len(self.id) > 1 and not self.cluster:
+            raise UsageError(
+                f"The id has several columns, so its rows may depend on each other. Add --cluster {self.id[0]} "
+                "(or whichever column they share), or --cluster none if they are independent."
+            )

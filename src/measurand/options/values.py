@@ -1,0 +1,163 @@
+"""Parsers of options' values. Each raises a ValueError that says what to give."""
+
+import csv
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from measurand.errors import UsageError
+
+MAX_SUBGROUPS = 100
+
+
+def word(value: object) -> str:
+    if not isinstance(value, str | int | float) or not str(value).strip():
+        raise ValueError("give one name or value")
+    return unicodedata.normalize("NFC", str(value).strip())
+
+
+def plain_name(stem: str) -> str:
+    """
+    >>> plain_name("2024 Étude (final)")
+    'run_2024_etude_final'
+    """
+    letters = "".join(c for c in unicodedata.normalize("NFKD", stem.lower()) if not unicodedata.combining(c))
+    name = "_".join(re.findall("[a-z0-9]+", letters))[:60] or "data"
+    return f"run_{name}" if name[0].isdigit() else name
+
+
+def run_name(value: object) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", word(value)):
+        raise ValueError(f"give a plain SQL name, such as {plain_name(word(value))!r}")
+    return word(value)
+
+
+def names(value: object) -> tuple[str, ...]:
+    """`a,b` or a list. A name that holds a comma is quoted, as in CSV."""
+    if isinstance(value, str):
+        value = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [""])
+    return tuple(word(each) for each in (value if isinstance(value, Iterable) else [value]))
+
+
+def name_lists(value: object) -> tuple[tuple[str, ...], ...]:
+    lists = tuple(dict.fromkeys(names(each) for each in several(value)))
+    if len(lists) > MAX_SUBGROUPS:
+        raise UsageError(f"{len(lists):,} are over the limit of {MAX_SUBGROUPS}. Show them a few at a time.")
+    return lists
+
+
+def several(value: object) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
+def real(value: Any) -> float:
+    try:
+        if math.isfinite(float(value)):
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise ValueError("give a finite number")
+
+
+def level(value: object) -> float:
+    if not isinstance(value, str | float) or not 0.01 <= real(value) <= 0.999999:
+        raise UsageError(f"{value!r} is no level of an interval. Give a share such as 0.95.")
+    return real(value)
+
+
+def whole(least: int, most: int | None = None) -> Callable[[object], int]:
+    def parse(value: object) -> int:
+        if not re.fullmatch(r"[0-9]{1,18}", str(value)) or int(str(value)) < least:
+            raise ValueError(f"give a whole number from {least} up")
+        if most is not None and int(str(value)) > most:
+            raise ValueError(f"the limit is {most:,}")
+        return int(str(value))
+
+    return parse
+
+
+def switch(value: object) -> bool:
+    if str(value).lower() not in ("true", "false", "yes", "no", "on", "off"):
+        raise ValueError("give true or false")
+    return str(value).lower() in ("true", "yes", "on")
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value):
+        raise ValueError("give a path")
+    return Path(value).expanduser()
+
+
+def path_or_object(value: object) -> object:
+    return path(value) if isinstance(value, str | os.PathLike) else value
+
+
+def one_of(*allowed: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if value not in allowed:
+            raise ValueError(f"give one of {', '.join(allowed)}")
+        return str(value)
+
+    return parse
+
+
+def size_in_bytes(value: object) -> int:
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([MGT])I?B?", str(value).upper())
+    if not match:
+        raise ValueError("give a size such as 4GB or 800MB")
+    return int(float(match[1]) * 1000 ** (2 + "MGT".index(match[2])))
+
+
+def truth_value(value: object) -> float | str | dict[str, float]:
+    """A number, a column, or a number for each parameter."""
+    if isinstance(value, str) and "=" in value:
+        value = dict(pair.rpartition("=")[::2] for pair in names(value))
+    if isinstance(value, Mapping):
+        return {word(name): real(number) for name, number in value.items()}
+    try:
+        return real(value)
+    except ValueError:
+        return word(value)
+
+
+def above_zero(value: object) -> float:
+    if real(value) <= 0:
+        raise ValueError("give a number above 0")
+    return real(value)
+
+
+def size_or_column(value: object) -> float | str:
+    try:
+        real(value)
+    except ValueError:
+        return word(value)
+    return above_zero(value)
+
+
+def pixel_value(value: object) -> str:
+    if not re.fullmatch(r"none|-?[0-9]{1,9}", str(value).lower()):
+        raise ValueError("give a whole number, or none")
+    return str(value).lower()
+
+
+class Arrays(str):
+    """An array for each row, under the name of the column that stands for them."""
+
+    role: str
+    items: Any
+
+
+def column_or_arrays(role: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if isinstance(value, str | Mapping) or not hasattr(value, "__len__"):
+            return word(value)
+        arrays = Arrays(f"{role}_array")
+        # A pandas column is indexed by label, and the rows go by position.
+        arrays.role, arrays.items = role, list(value) if hasattr(value, "iloc") else value
+        return arrays
+
+    return parse
