@@ -5,7 +5,7 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "src" / "measurand"
 LAYERS = [
-    {"errors", "bundled", "progress"},
+    {"errors", "bundled", "fingerprint", "progress", "waiting"},
     {"declared", "output"},
     {"options"},
     {"schema"},

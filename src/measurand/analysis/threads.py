@@ -4,14 +4,12 @@ import contextvars
 import threading
 from collections.abc import Callable
 
-# Polars' signal handler restarts a wait that has no timeout, so Ctrl-C would go unseen.
-_POLL_SECONDS = 0.05
+from measurand.waiting import wait_until
 
 
 def _wait_for(events: list[threading.Event]) -> None:
     for event in events:
-        while not event.wait(_POLL_SECONDS):
-            pass
+        wait_until(event.wait)
 
 
 def run_in_threads(work: Callable[[], None], count: int, stop: threading.Event) -> None:

@@ -3,10 +3,11 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from measurand.progress import counting
+from measurand.waiting import wait_for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,7 +24,6 @@ def streamed(
         for place, item in enumerate(items, 1):
             waiting.append(pool.submit(work, item))
             while waiting and (len(waiting) >= 4 * workers or place == len(items)):
-                while not wait([waiting[0]], 0.05).done:  # A wait with no timeout would not see Ctrl-C.
-                    pass
+                wait_for(waiting[0])
                 yield waiting.popleft().result()
                 progress(1)

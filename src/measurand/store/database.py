@@ -16,9 +16,9 @@ from measurand.errors import StoreError
 from measurand.store import catalog
 from measurand.store.memory import Allowance
 from measurand.store.session import Session
+from measurand.waiting import POLL_SECONDS, wait_until
 
 LOCK_WAIT_SECONDS = 5.0
-_POLL_SECONDS = 0.05
 _HELD = re.compile("Could not set lock on file|File is already open in|used by another process")
 # DuckDB refuses one process a second opening of a file with other settings, so its threads take turns.
 _TURNS: "dict[tuple[int, str], threading.RLock]" = {}
@@ -56,8 +56,7 @@ class Database:
         lock = self._memory_in_use
         if self.path:
             lock = _TURNS.setdefault((os.getpid(), os.path.realpath(self.path)), threading.RLock())
-        while not lock.acquire(timeout=_POLL_SECONDS):  # A wait without a timeout would not see Ctrl-C.
-            pass
+        wait_until(lock.acquire)
         try:
             yield
         finally:
@@ -96,7 +95,7 @@ class Database:
                         f"{self.name} is locked: {who} holds it, and did not let go within "
                         f"{LOCK_WAIT_SECONDS:g} seconds. Close it there or let it finish, then try again."
                     ) from None
-                time.sleep(_POLL_SECONDS)
+                time.sleep(POLL_SECONDS)
 
     @contextmanager
     def _session(self, *, read_only: bool, roomy: bool = False) -> Iterator[Session]:

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from measurand.errors import StoreError, warn
+from measurand.waiting import POLL_SECONDS
 
-_POLL_SECONDS = 0.05
 _QUIET_POLLS = 100
 
 
@@ -61,7 +61,7 @@ def _locked(path: Path) -> sqlite3.Connection:
                 raise
         if attempt == _QUIET_POLLS:
             warn(f"Waiting for another call that scores the same setup, and holds {path}.")
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
     raise AssertionError
 
 

@@ -11,12 +11,12 @@ import polars as pl
 from measurand.compile.tree import Node, identifier, sql, to_text
 from measurand.errors import StoreError, UsageError
 from measurand.store.memory import Allowance
+from measurand.waiting import POLL_SECONDS, wait_for
 
 # Polars drops or garbles these, so they travel as text.
 _AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "VARIANT", "GEOMETRY")
 # DuckDB runs a PIVOT as several statements.
 _READING = ("SELECT", "MULTI", "EXPLAIN", "PRAGMA", "CALL")
-_POLL_SECONDS = 0.05
 # Ends the comment on each of our tables and views. One that the user put in its place lacks it.
 OURS = "Made by Measurand."
 
@@ -54,12 +54,11 @@ class Session:
         with ThreadPoolExecutor(1) as worker:
             running = worker.submit(work)
             try:
-                while not wait([running], _POLL_SECONDS).done:
-                    pass
+                wait_for(running)
             finally:
                 while not running.done():
                     self._connection.interrupt()
-                    wait([running], _POLL_SECONDS)
+                    wait([running], POLL_SECONDS)
         return running.result()
 
     def value(self, statement: str | Node, parameters: Sequence[object] = ()) -> Any:
