@@ -1,4 +1,5 @@
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -153,6 +154,33 @@ def test_shards_merge_to_the_serial_study(serial, cli):
     assert ms.Store("all.duckdb").run("study").rows().height == 80
 
 
+def test_randomness_from_elsewhere_is_not_repeated(folder):
+    def careless(condition, rng):
+        return ms.DataBundle(stats.norm.rvs() + random.random())
+
+    def echo(data, rng):
+        return ms.FitResult(estimates=data.train)
+
+    for replicates in (3, 6):
+        random.seed(1)
+        rows = ms.run_simulation(careless, {"echo": echo}, replicates=replicates, db="s.duckdb").rows()
+        assert random.random() == random.Random(1).random()
+    assert_frame_equal(rows, ms.run_simulation(careless, {"echo": echo}, replicates=6).rows())
+    assert rows["estimate__value"].n_unique() == 6
+    own = np.random.default_rng(1)
+
+    class Bootstrap:
+        stream = own
+
+        def fit(self, data, rng):
+            return ms.FitResult(estimates=self.stream.normal())
+
+    with pytest.raises(ms.UsageError, match=r"'b' draws from `Bootstrap\.stream`"):
+        study(fitters={"b": Bootstrap()}, shard="1/2")
+    with pytest.raises(ms.UsageError, match="the generator draws from `own`"):
+        ms.run_simulation(lambda c, rng: ms.DataBundle(own.normal()), {"echo": echo}, replicates=2, workers=2)
+
+
 def test_it_stops_at_the_target_but_not_for_a_stuck_proportion():
     one = {"fitters": {"mean": mean}, "grid": {"n": [9]}}
     b = study(**one, replicates=1000, target_mcse={"bias": 0.06}).rows()["estimate__mu"].to_numpy()
@@ -179,6 +207,8 @@ def test_keys_and_parameters_that_differ_only_in_case(folder):
         ({"fitters": [mean]}, "by name"),
         ({"metrics": ["rsme"]}, "Did you mean"),
         ({"metrics": ["rank", "rank"]}, "taken"),
+        ({"name": "my study"}, "my_study"),
+        ({"keep_rows": True}, "needs --db"),
         ({"shard": "0/5"}, "1/50"),
         ({"target_mcse": {"bais": 0.1}}, "Did you mean"),
     ],

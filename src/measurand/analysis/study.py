@@ -24,6 +24,7 @@ class StudyOptions(Options):
     seed: int | None = option(whole(0), "N", "The study's seed.")
     nominal: float | None = option(level, "LEVEL", "Level of the fitters' intervals.")
     design: Any = option(dict, "", "The conditions, methods, replicates and shard that were last asked for.")
+    code: Any = option(dict, "", "Fingerprints of the generator, the fitters and the metrics.")
 
 
 class Study(Summarize):

@@ -23,6 +23,9 @@ _view = _flag(
     "VIEW",
     "summary, comparison, performance, performance_comparison, calibration, rank_ecdf or errors.",
 )
+_keep_rows = click.option(
+    "--keep-rows", is_flag=True, help="Keep rows that other code made: the difference alters no result."
+)
 
 
 def _printing(given: dict[str, Any], inputs: list[Any]) -> Options:
@@ -42,7 +45,8 @@ def _printing(given: dict[str, Any], inputs: list[Any]) -> Options:
 @_flag("--min-replicates", "N", "Do not stop before this many. Default: 50.")
 @_flag("--db", "PATH", "Keep the study in this DuckDB file, or resume it there.")
 @_flag("--name", "NAME", "The run's name. Default: study.")
-@click.option("--replace", is_flag=True, default=None, help="Start the stored study over.")
+@click.option("--replace", is_flag=True, help="Start the stored study over.")
+@_keep_rows
 @_view
 @output_flags
 def run(script: Path, **given: Any) -> None:
@@ -58,7 +62,9 @@ def run(script: Path, **given: Any) -> None:
 
     options = _printing(given, [script, given["db"]])
     with contextlib.redirect_stdout(sys.stderr):  # What the script prints is no part of the result.
-        study = run_script(script, {name: value for name, value in given.items() if value is not None})
+        study = run_script(
+            script, {name: value for name, value in given.items() if value not in (None, False)}
+        )
     study.write(options.output, view=options.view, format=options.format)
 
 
@@ -66,6 +72,7 @@ def run(script: Path, **given: Any) -> None:
 @files
 @_flag("--db", "PATH", "The store to merge into.", required=True)
 @_flag("--name", "NAME", "Which study, if the shards hold several.")
+@_keep_rows
 @_view
 @output_flags
 @reads_stores

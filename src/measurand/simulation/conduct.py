@@ -1,17 +1,22 @@
 """Carry a study out: find what is left to do, run it, and commit as it goes."""
 
+import random
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
+from contextlib import ExitStack
 from typing import Any
+
+import numpy as np
 
 from measurand.analysis.threads import run_in_threads
 from measurand.errors import StoreError, UsageError, warn
+from measurand.fingerprint import random_streams
 from measurand.progress import counting
 from measurand.simulation.batch import Batches
 from measurand.simulation.design import units_in
+from measurand.simulation.edits import Edits
 from measurand.simulation.recording import Row
 from measurand.simulation.stored import StoredStudy, StudyRun
 from measurand.simulation.target import Target, rounds
@@ -24,7 +29,8 @@ COMMIT_VALUES = 400_000
 
 
 class _Committer:
-    def __init__(self, stored: StoredStudy, tasks: Tasks) -> None:
+    def __init__(self, stored: StoredStudy, tasks: Tasks, edits: Edits) -> None:
+        self._edits, self._is_first = edits, True
         self._stored, self._batches = stored, Batches(tasks.design, tasks.schemas)
         self._rows: list[Row] = []
         self._values, self._due = 0, time.monotonic() + COMMIT_SECONDS
@@ -47,9 +53,13 @@ class _Committer:
                 if self._values > COMMIT_VALUES or time.monotonic() > self._due:
                     self._commit_unless_locked()
         finally:
+            self._edits.record()
             self._commit()
 
     def _commit_unless_locked(self) -> None:
+        if self._rows and self._is_first:  # The study may be killed before it ends.
+            self._edits.record()
+            self._is_first = False
         try:
             self._commit()
         except StoreError as error:
@@ -91,6 +101,16 @@ def warn_of_errors(run: StudyRun) -> None:
         )
 
 
+def _refuse_own_streams(tasks: Tasks) -> None:
+    for title, part in tasks.parts.items():
+        if names := random_streams(part):
+            raise UsageError(
+                f"The code of {title} draws from `{names[0]}`, a random generator that outlives a task. "
+                "Each worker, shard and resumed run would repeat its numbers. Draw from the `rng` argument, "
+                "or in a metric from np.random.default_rng(task_ctx.seed)."
+            )
+
+
 def conduct(
     tasks: Tasks,
     stored: StoredStudy,
@@ -99,20 +119,28 @@ def conduct(
     executor: Executor | None,
     target_mcse: Any,
     min_replicates: int,
+    keep_rows: bool,
 ) -> StudyRun:
     design = tasks.design
     target = None if target_mcse is None else Target(target_mcse, stored, design)
+    is_parallel = executor is not None or (workers or 1) > 1
+    if is_parallel or stored.database.path:
+        _refuse_own_streams(tasks)
     with stored.writing() as session:
         stored.open(session)
         absent, last = stored.absent(session, design)
     if not last and not absent.any():
         raise UsageError("This shard has no tasks: there are more shards than replicates. Ask for fewer.")
-    committer, start, unmet = _Committer(stored, tasks), 0, []
-    is_parallel = executor is not None or (workers or 1) > 1
-    with (
-        closing(Workers(tasks, workers, executor) if is_parallel else InProcess(tasks)) as pool,
-        counting("Running tasks", int(absent.sum())) as advance,
-    ):
+    edits = Edits(tasks, stored)
+    committer, start, unmet = _Committer(stored, tasks, edits), 0, []
+    with ExitStack() as stack:
+        # Tasks seed the global generators, which the script may go on to use.
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())
+        pool = Workers(tasks, workers, executor) if is_parallel else InProcess(tasks)
+        stack.callback(pool.close)
+        edits.check(pool.results, keep_rows=keep_rows)
+        advance = stack.enter_context(counting("Running tasks", int(absent.sum())))
         for stop in rounds(min_replicates if target else design.replicates, design.replicates):
             committer.take(pool.results(units_in(absent, start, stop)), advance)
             start = stop

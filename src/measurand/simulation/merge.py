@@ -8,9 +8,11 @@ import numpy as np
 
 from measurand.analysis.study import Study
 from measurand.errors import StoreError, UsageError, warn
+from measurand.fingerprint import keeping_state
 from measurand.simulation.conduct import warn_of_errors
 from measurand.simulation.design import Design
-from measurand.simulation.stored import StoredStudy, StudyRun, differences, read_table
+from measurand.simulation.edits import described, edits_between
+from measurand.simulation.stored import StoredStudy, StudyRun, code_of, differences, read_table
 from measurand.store import catalog, checks, studies
 from measurand.store.catalog import Record
 from measurand.store.database import Database
@@ -33,6 +35,16 @@ def _union(designs: Sequence[Design]) -> Design:
     conditions = {key: each for d in designs for key, each in zip(d.identities, d.conditions, strict=True)}
     methods = list(dict.fromkeys(method for design in designs for method in design.methods))
     return Design(list(conditions.values()), methods, max(design.replicates for design in designs))
+
+
+def _join_code(stored: StoredStudy, shard: Record, path: Path, *, keep_rows: bool) -> None:
+    known, code = stored.code, code_of(shard)
+    if (edits := edits_between(known, code)) and not keep_rows:
+        raise StoreError(
+            f"{path} was made by other code than the rows before it: {described(edits)}. Nothing was merged. "
+            "Run every shard from the same code, or pass --keep-rows if the difference alters no result."
+        )
+    stored.code = known | {part: keeping_state(each, known.get(part, {})) for part, each in code.items()}
 
 
 def _refuse_clashes(session: Session, stored: StoredStudy) -> None:
@@ -66,7 +78,7 @@ def _report_gaps(session: Session, stored: StoredStudy, design: Design, counts: 
     warn(f"{absent.sum():,} of the {absent.size:,} tasks are missing.{which} Run the rest, and merge again.")
 
 
-def merge(paths: Sequence[Path], db: Path, name: str | None) -> StudyRun:
+def merge(paths: Sequence[Path], db: Path, name: str | None, *, keep_rows: bool) -> StudyRun:
     if not paths:
         raise UsageError("Name the shards' files.")
     # A pattern such as *.duckdb also finds the result of an earlier merge.
@@ -81,16 +93,14 @@ def merge(paths: Sequence[Path], db: Path, name: str | None) -> StudyRun:
             )
     designs = [Design(**record.options["design"]) for record in records]
     design = _union(designs)
-    study = Study.of_record(records[0]).changed(design=asdict(design))
+    study = Study.of_record(records[0]).changed(design=asdict(design), code=None)
     stored = StoredStudy(Database(db), study, records[0].name, start_over=False)
     with stored.writing() as session:
         stored.open(session)
         for path, record in zip(paths, records, strict=True):
             with Database(path).reading() as shard:
-                rows, artifacts = (
-                    read_table(shard, record, t)
-                    for t in (record.rows, studies.beside(record.rows, "artifacts"))
-                )
+                rows, artifacts = (read_table(shard, record, kind) for kind in ("rows", "artifacts"))
+            _join_code(stored, record, path, keep_rows=keep_rows)
             stored.add(session, rows, artifacts, only_new=True)
         _refuse_clashes(session, stored)
         _report_gaps(session, stored, design, {each.shard[1] for each in designs})

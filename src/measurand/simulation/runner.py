@@ -1,7 +1,6 @@
 """`run_simulation` and `merge_shards`: check what was asked for, then hand it on."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from contextvars import ContextVar
@@ -49,6 +48,7 @@ def run_simulation(
     db: PathLike | None = None,
     name: str = "study",
     replace: bool = False,
+    keep_rows: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     shard: str | None = None,
@@ -60,7 +60,8 @@ def run_simulation(
 ) -> "StudyRun":
     """Fit every method to `replicates` data sets of each condition, and store a row for each fit.
 
-    With `db`, the same call again runs only the tasks that have no row yet.
+    With `db`, the same call again runs only the tasks that have no row yet. If the code has changed, it is refused
+    unless the stored rows come out the same; `keep_rows` vouches for those that there is no time to run again.
     """
     given = dict(locals())
     shell = SHELL.get() or Shell()
@@ -144,12 +145,12 @@ def _run(given: dict[str, Any], script: Path) -> "StudyRun":
         given["db"] = whole_study.with_stem(f"{whole_study.stem}.shard-{shard[0]}-of-{shard[1]}")
     if given["min_replicates"] is not None and given["target_mcse"] is None:
         raise UsageError("--min-replicates needs --target-mcse.")
+    if given["keep_rows"] and (given["replace"] or given["db"] is None):
+        raise UsageError("--keep-rows needs --db, and cannot go with --replace.")
     if not isinstance(given["executor"], Executor | None):
         raise UsageError(
             "executor must be a concurrent.futures.Executor. For Dask, give client.get_executor()."
         )
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,99}", str(given["name"])):
-        raise UsageError("--name must be a plain SQL name, such as 'study'.")
     if given["reference"] not in (None, *design.methods):
         raise UsageError(
             f"--reference {given['reference']!r} is none of the fitters: {', '.join(design.methods)}."
@@ -158,7 +159,7 @@ def _run(given: dict[str, Any], script: Path) -> "StudyRun":
     if seed is None:
         raise UsageError("Give a seed: without one the study could not be resumed or repeated.")
     options = StudyOptions.of(
-        {name: given.get(name) for name in ("db", "replace", "reference", "nominal", "confidence")}
+        {name: given.get(name) for name in ("db", "name", "replace", "reference", "nominal", "confidence")}
         | {
             "by": design.keys,
             "method": "method",
@@ -172,18 +173,29 @@ def _run(given: dict[str, Any], script: Path) -> "StudyRun":
     return conduct(
         tasks,
         StoredStudy(
-            Database(options.db), Study(options, tasks.schemas), given["name"], start_over=options.replace
+            Database(options.db),
+            Study(options, tasks.schemas),
+            options.name or "study",
+            start_over=options.replace,
         ),
         workers=_count(given, "workers"),
         executor=given["executor"],
         target_mcse=given["target_mcse"],
         min_replicates=_count(given, "min_replicates", least=2) or MIN_REPLICATES,
+        keep_rows=given["keep_rows"],
     )
 
 
-def merge_shards(shards: Iterable[PathLike], *, db: PathLike, name: str | None = None) -> "StudyRun":
-    """Add the shards' rows to `db`. It refuses rows that clash, and warns of tasks that are missing."""
+def merge_shards(
+    shards: Iterable[PathLike], *, db: PathLike, name: str | None = None, keep_rows: bool = False
+) -> "StudyRun":
+    """Add the shards' rows to `db`. It refuses rows that clash, and warns of tasks that are missing.
+
+    `keep_rows` vouches that the differences between the shards' code alter no result.
+    """
     from measurand.simulation.merge import merge
 
     listed = [shards] if isinstance(shards, str | os.PathLike) else shards
-    return merge([Path(each).expanduser() for each in listed], Path(db).expanduser(), name)
+    return merge(
+        [Path(each).expanduser() for each in listed], Path(db).expanduser(), name, keep_rows=keep_rows
+    )

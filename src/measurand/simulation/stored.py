@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from measurand.analysis.evaluation.evaluate import Evaluate
 from measurand.analysis.evaluation.replaced import Replaced
@@ -16,12 +17,15 @@ from measurand.analysis.publish import publish
 from measurand.analysis.run import Run
 from measurand.analysis.study import Study
 from measurand.errors import StoreError
+from measurand.fingerprint import Fingerprint
 from measurand.schema.load import load_schemas
 from measurand.simulation.design import Design
 from measurand.store import catalog, incoming, owned, studies
 from measurand.store.catalog import Record
 from measurand.store.database import Database
 from measurand.store.session import Session
+
+_CODE = TypeAdapter(dict[str, Fingerprint])
 
 
 class StudyRun(Run):
@@ -39,14 +43,20 @@ class StudyRun(Run):
     def artifacts(self) -> pl.DataFrame:
         """Artifact fields and long vectors: one row for each value."""
         with self.database.reading() as session:
-            return self._in_order(
-                read_table(session, self.record, studies.beside(self.record.rows, "artifacts"))
-            )
+            return self._in_order(read_table(session, self.record, "artifacts"))
 
 
-def read_table(session: Session, record: Record, table: str) -> pl.DataFrame:
-    """Under the names that the columns were given."""
-    return studies.read(session, table).rename({b: a for a, b in record.renamed.items()}, strict=False)
+def read_table(session: Session, record: Record, kind: str, *replicates: int) -> pl.DataFrame:
+    """The rows or the artifacts, under the names that their columns were given."""
+    frame = studies.read(session, studies.beside(record.rows, kind), *replicates)
+    return frame.rename({b: a for a, b in record.renamed.items()}, strict=False)
+
+
+def code_of(record: Record) -> dict[str, Fingerprint]:
+    try:
+        return _CODE.validate_python(record.options.get("code", {}))
+    except ValueError:
+        raise catalog.damaged(record.name) from None
 
 
 def differences(stored: Record, new: Record) -> list[str]:
@@ -77,6 +87,17 @@ class StoredStudy:
         # The columns that the stored views were compiled for, or None before this call's first commit.
         self._published: dict[str, str] | None = None
 
+    @property
+    def code(self) -> dict[str, Fingerprint]:
+        """The fingerprints of the code that made the rows. New ones are stored by the next `publish`."""
+        return code_of(self.record)
+
+    @code.setter
+    def code(self, code: dict[str, Fingerprint]) -> None:
+        if code != self.code:
+            self.record = replace(self.record, options=self.record.options | {"code": code})
+            self._published = None
+
     def _joined(self, session: Session) -> Record | None:
         stored = catalog.find(session, self.record.name)
         if stored is None or self._start_over:
@@ -87,6 +108,7 @@ class StoredStudy:
                 "Run it as it was made, pass --replace to start it over, or choose another --name."
             )
         self.record = replace(self.record, name=stored.name, renamed=stored.renamed, views=stored.views)
+        self.code = code_of(stored)
         if stored.options == self.record.options:
             self._published = dict(stored.table(session).types)
         return stored
@@ -114,6 +136,18 @@ class StoredStudy:
                     tasks[stored - 1, *cell] = False
                     last = max(last, int(stored.max(initial=0)))
         return tasks, last
+
+    def count(self, session: Session, methods: list[str] | None) -> int:
+        """The rows of these methods, or of all."""
+        if methods is None:
+            return self._rows
+        cells = studies.replicates_by_cell(session, self.record.table(session), ["method"])
+        return int(cells.filter(pl.first().is_in(methods))["replicate"].list.len().sum())
+
+    def replicates(self, first: int, last: int) -> list[pl.DataFrame]:
+        """Their rows and their artifacts."""
+        with self.database.reading() as session:
+            return [read_table(session, self.record, kind, first, last) for kind in ("rows", "artifacts")]
 
     @contextmanager
     def writing(self) -> Iterator[Session]:

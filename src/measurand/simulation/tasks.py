@@ -1,6 +1,7 @@
 """Run tasks: generate a data set, fit each method to it, and compute the metrics. Workers run this."""
 
 import copy
+import random
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,6 +31,18 @@ def error_columns(kind: str, message: str, prefix: str = "") -> Row:
 
 def failure(kind: str, message: str) -> Row:
     return {"status": "failed", **error_columns(kind, message)}
+
+
+def _seeded(label: str) -> np.random.Generator:
+    """The global generators too, or code that draws on them would repeat itself in each shard and on resuming."""
+    seed = seed_of(label)
+    random.seed(seed ^ 1)
+    np.random.seed([seed % 2**32, seed >> 96])
+    return np.random.default_rng(seed)
+
+
+def fitter_title(method: str) -> str:
+    return f"the fitter {method!r}"
 
 
 def _copied(data: DataBundle) -> DataBundle:
@@ -132,6 +145,15 @@ class Tasks:
         self.needs = list(dict.fromkeys(need for schema in self.schemas for need in schema.needs))
         self._offered = [[need for need in self.needs if offers(fitter, need)] for fitter in fitters]
 
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The user's code, under the titles that messages give it."""
+        return {
+            "the generator": self._generate,
+            **dict(zip(map(fitter_title, self.design.methods), self._fitters, strict=True)),
+            **{f"the metric {each.schema.name!r}": each.metric for each in self._metrics},
+        }
+
     def keys(self, unit: Unit, method: int) -> Row:
         return {
             **self.design.conditions[unit.condition],
@@ -152,9 +174,7 @@ class Tasks:
     def run_unit(self, unit: Unit, results: Results) -> None:
         label = f"{self._seed}\0{self.design.identities[unit.condition]}\0{unit.replicate}"
         try:
-            data = self._generate(
-                dict(self.design.conditions[unit.condition]), np.random.default_rng(seed_of(label))
-            )
+            data = self._generate(dict(self.design.conditions[unit.condition]), _seeded(label))
         except Exception as error:
             failed = failure(type(error).__name__, f"In the generator: {error}")
             results.rows += [self.keys(unit, method) | failed for method in unit.methods]
@@ -173,7 +193,7 @@ class Tasks:
 
     def _task(self, unit: Unit, method: int, data: DataBundle, label: str, results: Results) -> Row:
         fitter, name = self._fitters[method], self.design.methods[method]
-        fit = getattr(fitter, "fit", fitter)(data, np.random.default_rng(seed_of(label)))
+        fit = getattr(fitter, "fit", fitter)(data, _seeded(label))
         row: Row = {"status": "success"}
         if isinstance(fit, FitResult):
             row |= fit_columns(fit, data, self._nominal)

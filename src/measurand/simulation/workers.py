@@ -20,6 +20,7 @@ LARGEST_CHUNK = 2000
 # Chunks under way at once on an executor that does not say how many workers it has.
 UNKNOWN_WINDOW = 256
 DEATHS_TO_FAIL = 2
+WORKER_DIED = "WorkerDied"
 
 _local = threading.local()
 
@@ -155,9 +156,7 @@ class Workers:
         if len(singles) == 1:
             self._deaths[unit := singles[0]] += 1
             if self._deaths[unit] >= DEATHS_TO_FAIL:
-                died = failure(
-                    "WorkerDied", "The task ended its worker twice: a crash, or too little memory."
-                )
+                died = failure(WORKER_DIED, "The task ended its worker twice: a crash, or too little memory.")
                 return Results([self._tasks.keys(unit, unit.methods[0]) | died])
         self._again.extend([unit] for unit in singles)
         return Results()

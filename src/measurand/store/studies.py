@@ -54,8 +54,10 @@ def add(session: Session, table: str, frame: pl.DataFrame, *, only_new: bool = F
     editing.drop(session, incoming.INCOMING)
 
 
-def read(session: Session, table: str) -> pl.DataFrame:
-    return session.frame(sql("SELECT * FROM :rows", rows=identifier(table)))
+def read(session: Session, table: str, *replicates: int) -> pl.DataFrame:
+    """All of it, or from a first to a last replicate."""
+    where = " WHERE replicate BETWEEN {:d} AND {:d}".format(*replicates) if replicates else ""
+    return session.frame(sql(f"SELECT * FROM :rows{where}", rows=identifier(table)))
 
 
 def replicates_by_cell(session: Session, table: Table, keys: Sequence[str]) -> pl.DataFrame:
