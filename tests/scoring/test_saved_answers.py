@@ -14,6 +14,7 @@ from PIL import Image
 import measurand as ms
 from measurand.store import database
 
+pytestmark = pytest.mark.filterwarnings("ignore:The decider has changed.*They are kept")
 ANSWERS = ["normal", "defective"]
 # The fourth call says that it has begun, and then waits to be stopped.
 SCRIPT = """
@@ -49,6 +50,25 @@ def test_only_new_and_failed_inputs_are_sent(setup, decider, rows, path):
     assert sorted(decider.seen) == ["0.1", "0.4"]
     assert list(path.parent.iterdir()) == [path]
     assert ms.Store(path).query("SELECT count(*) FROM measurand_answers").item() == 6
+
+
+def test_a_retrained_decider_does_not_get_the_old_answers(rows, path):
+    weights, seen = np.array([0.5, 0.5]), []
+
+    def decider(text, setup):
+        seen.append(text)
+        return ms.Decision(weights)
+
+    def calls(model="m", **more):
+        setup = ms.decision_setup(decider, model=model, answers=ANSWERS)
+        return ms.score_setup(setup, **rows, path=path, **more)["calls"].item()
+
+    assert [calls(), calls()] == [6, 0]
+    weights[:] = 0.1, 0.9
+    with pytest.raises(ms.StoreError, match=r"`weights`.*another `model`"):
+        calls()
+    assert [calls("m2"), calls(keep_answers=True), calls()] == [6, 0, 0]
+    assert len(seen) == 12
 
 
 def test_repeated_inputs_share_a_call(setup, decider, rows):

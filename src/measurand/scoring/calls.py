@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from measurand.analysis.threads import run_in_threads
-from measurand.errors import StoreError, warn
+from measurand.errors import StoreError, UsageError, warn
 from measurand.progress import counting
 from measurand.scoring.cases import Cases
 from measurand.scoring.decision import Decision, described, probabilities_of, usage_of
+from measurand.scoring.edits import Edits
 from measurand.scoring.setup import Setup
 from measurand.store import answers
 from measurand.store.database import Database
@@ -79,46 +80,63 @@ def _unanswered(cases: Cases, rows: pl.DataFrame) -> dict[str, Any]:
     return {key: cases.inputs[index] for index, key in zip(missing, rows["input"][missing], strict=True)}
 
 
-def _move_into(store: Database, journal: Journal, setup: Setup) -> None:
+def _move_into(store: Database, journal: Journal, setup: Setup, *steps: Guard) -> None:
     with store.writing() as session:
         answers.register(session, setup.key, setup.model, setup.answers)
         answers.add(session, setup.key, answers.as_frame(journal.rows()))
+        for step in steps:
+            step(session)
     journal.clear()
 
 
-def _saved(store: Database | None, setup: Setup, guard: Guard | None = None) -> pl.DataFrame:
-    found = answers.as_frame([])
-    if store and store.path and store.path.exists():
-        with store.reading(roomy=False) as session:
-            if guard:
-                guard(session)
-            found = answers.saved(session, setup.key)
-    return found.with_columns(error=pl.lit(None, pl.String))
+def _with_no_error(saved: pl.DataFrame) -> pl.DataFrame:
+    return saved.with_columns(error=pl.lit(None, pl.String))
 
 
 def answer(
-    setup: Setup, cases: Cases, store: Database | None, concurrency: int, guard: Guard | None
+    setup: Setup,
+    cases: Cases,
+    store: Database | None,
+    concurrency: int,
+    guard: Guard | None,
+    *,
+    keep_answers: bool,
 ) -> tuple[pl.DataFrame, int]:
     """One row for each case, before calibration, and the number of calls made. `guard` may refuse the store."""
-    known = _saved(store, setup, guard)
-    rows = _matched(cases, known)
-    if not rows["probabilities"].has_nulls():
-        return rows, 0
-    if store and store.path:
-        with journal_of(store.path, setup.key) as journal:
-            # This takes in what a killed process left, and shows before any call that the store can be written.
-            _move_into(store, journal, setup)
-            known = _saved(store, setup)
+    known = _with_no_error(answers.as_frame([]))
+    if store is None or store.path is None:
+        if keep_answers:
+            raise UsageError("`keep_answers` needs `path`, the store that has the answers.")
+        replies = _call_all(setup, _unanswered(cases, _matched(cases, known)), concurrency, None)
+        return _matched(cases, pl.DataFrame(replies, known.schema, orient="row")), len(replies)
+
+    edits = Edits(setup, keep_answers=keep_answers)
+
+    def read_saved(session: Session) -> None:
+        nonlocal known
+        known = _with_no_error(answers.saved(session, setup.key))
+        if known.height:
+            edits.check(session)
+
+    if store.path.exists():
+        with store.reading(roomy=False) as session:
+            if guard:
+                guard(session)
+            read_saved(session)
+        rows = _matched(cases, known)
+        if edits.is_recorded and not rows["probabilities"].has_nulls():
+            return rows, 0
+    with journal_of(store.path, setup.key) as journal:
+        # This takes in what a killed process left, and shows before any call that the store can be written.
+        _move_into(store, journal, setup, read_saved, partial(edits.record, finished=False))
+        finished = False
+        try:
+            replies = _call_all(setup, _unanswered(cases, _matched(cases, known)), concurrency, journal.add)
+            finished = all(reply.error is None for reply in replies)
+        finally:
             try:
-                replies = _call_all(
-                    setup, _unanswered(cases, _matched(cases, known)), concurrency, journal.add
-                )
-            finally:
-                try:
-                    _move_into(store, journal, setup)
-                except StoreError as failure:
-                    warn(f"The new answers wait beside the store, and the next call takes them in. {failure}")
-    else:
-        replies = _call_all(setup, _unanswered(cases, rows), concurrency, None)
+                _move_into(store, journal, setup, partial(edits.record, finished=finished))
+            except StoreError as failure:
+                warn(f"The new answers wait beside the store, and the next call takes them in. {failure}")
     new = pl.DataFrame(replies, known.schema, orient="row")
     return _matched(cases, pl.concat([known, new])), len(replies)

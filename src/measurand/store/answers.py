@@ -1,10 +1,12 @@
 """Deciders' saved answers."""
 
+import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from measurand.fingerprint import Fingerprint
 from measurand.store import on_demand
 from measurand.store.session import Session
 
@@ -17,6 +19,13 @@ COLUMNS = pl.Schema(
         "seconds": pl.Float64(),
     }
 )
+
+
+class Decider(NamedTuple):
+    """The one that last scored a setup, and whether any scoring has finished without errors."""
+
+    code: Fingerprint
+    finished: bool
 
 
 def as_frame(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
@@ -41,6 +50,20 @@ def register(session: Session, setup: str, model: str, answers: Sequence[str]) -
     session.rows(
         "INSERT INTO measurand_setups SELECT ?, ?, ?::TEXT[] EXCEPT SELECT * FROM measurand_setups",
         [setup, model, list(answers)],
+    )
+
+
+def decider(session: Session, setup: str) -> Decider | None:
+    query = "SELECT fingerprint, finished FROM measurand_deciders WHERE setup = ?"
+    rows = session.rows(query, [setup]) if on_demand.exists(session, "deciders") else []
+    return next((Decider(json.loads(code), finished) for code, finished in rows), None)
+
+
+def set_decider(session: Session, setup: str, new: Decider) -> None:
+    on_demand.create(session, "deciders")
+    session.rows("DELETE FROM measurand_deciders WHERE setup = ?", [setup])
+    session.rows(
+        "INSERT INTO measurand_deciders VALUES (?, ?, ?)", [setup, json.dumps(new.code), new.finished]
     )
 
 
