@@ -213,6 +213,19 @@ def test_latex_rules_span_each_methods_columns(summary):
     assert r"\cmidrule(lr){2-4} \cmidrule(lr){5-7}" in render(summary, "latex", LAYOUT, width=200)
 
 
+def test_latex_keeps_long_and_wide_tables_on_the_paper():
+    long = render(pl.DataFrame({"x": range(80)}), "latex")
+    assert "{booktabs,longtable}" in long and long.index(r"\endhead") < long.index("$0$")
+    wide = render(pl.DataFrame({f"column {i}": [i] for i in range(20)}), "latex")
+    assert "{booktabs,graphicx}" in wide and r"\resizebox{\linewidth}" in wide
+
+
+def test_latex_spells_what_pdflatex_lacks():
+    text = render(pl.DataFrame({"x": ["β ≤ 1"]}), "latex")
+    assert r"\ensuremath{\beta} \ensuremath{\leq} 1" in text and text.isascii() and "XeLaTeX" not in text
+    assert "XeLaTeX" in render(pl.DataFrame({"x": ["細胞"]}), "latex")
+
+
 def test_latex_spells_powers_of_ten_and_infinity():
     text = render(pl.DataFrame({"x": [1.5e-9, 2e20, float("-inf")]}), "latex")
     assert all(cell in text for cell in (r"$1.5\times10^{-9}$", r"$2\times10^{20}$", r"$-\infty$"))

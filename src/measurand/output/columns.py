@@ -14,7 +14,7 @@ from measurand.output.values import series_text
 PLAIN_DIGITS = 6
 MISSING_KEY = "(missing)"
 # Only a test split has one, so nothing is missing from the others.
-_TEST_IDS = ("test_id", "measurand_test_id")
+TEST_KEYS = ("test_id", "measurand_test_id")
 
 HEADERS = {
     "p_value": "p",
@@ -64,7 +64,7 @@ def key_column(frame: pl.DataFrame, name: str) -> Column:
         for row, subgroup in enumerate(frame["subgroup"].to_list()):
             if subgroup == "overall" and labels[row] is None:
                 cells[row] = ""
-    if name in _TEST_IDS and "split" in frame.columns:
+    if name in TEST_KEYS and "split" in frame.columns:
         cells = ["" if text is None else cell for text, cell in zip(labels, cells, strict=True)]
     return Column(one_line(name), cells)
 

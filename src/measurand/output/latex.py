@@ -1,16 +1,37 @@
-"""A table as LaTeX that needs only the booktabs package."""
+"""A table as LaTeX with the rules of the booktabs package."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from measurand.output.numbers import UNDEFINED
 from measurand.output.table import Column, Table
+from measurand.output.terminal import table_width
+
+# What a page of the article class holds: lines, and characters across in normal and in small type.
+MOST_LINES = 38
+NORMAL_WIDTH, SMALL_WIDTH = 72, 92
+# pdfLaTeX has these only in mathematics.
+_SYMBOLS = {
+    "αβγδεζηθικλμνξπρστυφχψω": "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi "
+    "rho sigma tau upsilon varphi chi psi omega",
+    "ΓΔΘΛΞΠΣΦΨΩ": "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
+    "≤≥≠≈∞": "leq geq neq approx infty",
+}
+_BEYOND_PDFLATEX = re.compile("[\u0180-\u2012\u2030-\U0010ffff]")
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After `\\` or a rule, a bare bracket or star would be read as that command's option.
     | {character: f"{{{character}}}" for character in "[]*`"}
     | {
+        symbol: rf"\ensuremath{{\{name}}}"
+        for symbols, names in _SYMBOLS.items()
+        for symbol, name in zip(symbols, names.split(), strict=True)
+    }
+    | dict.fromkeys("\u2009\u202f", r"\,")
+    | {
+        "\u2212": "$-$",
+        '"': r'\texttt{"}',
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -24,10 +45,33 @@ _EXPONENT = re.compile(r"e\+?(-?)0*(\d+)")
 
 
 def latex_lines(table: Table) -> Iterator[str]:
-    yield from (r"% Needs \usepackage{booktabs}", r"\begin{table}[htbp]", r"\centering")
-    if table.title:
-        yield rf"\caption{{{_escaped(table.title)}}}"
-    yield rf"\begin{{tabular}}{{{''.join(map(_alignment, table.columns))}}}"
+    """A float cannot break across pages, nor a line of a table, and what overflows the paper is lost."""
+    is_long, width = (
+        len(table.columns[0].cells) + len(table.block_starts) / 2 > MOST_LINES,
+        table_width(table),
+    )
+    is_scaled = width > SMALL_WIDTH and not is_long
+    packages = ["booktabs", *["longtable"] * is_long, *["graphicx"] * is_scaled]
+    columns, caption = "".join(map(_alignment, table.columns)), rf"\caption{{{_escaped(table.title)}}}"
+    size = [r"\footnotesize\setlength{\tabcolsep}{4pt}"] * (width > NORMAL_WIDTH)
+    head, body, foot = list(_head_lines(table)), list(_body_lines(table)), list(_foot_lines(table))
+    if is_long:
+        opening = [r"\begingroup", *size, rf"\begin{{longtable}}{{{columns}}}"]
+        first = [_row([caption]), *head, r"\endfirsthead"] if table.title else []
+        lines = [*opening, *first, *head, r"\endhead", *body, r"\end{longtable}", *foot, r"\endgroup"]
+    else:
+        tabular = [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\end{tabular}"]
+        if is_scaled:
+            tabular = [r"\resizebox{\linewidth}{!}{%", *tabular, "}"]
+        opening = [r"\begin{table}[htbp]", r"\centering", *[caption] * bool(table.title), *size]
+        lines = [*opening, *tabular, *foot, r"\end{table}"]
+    yield rf"% Needs \usepackage{{{','.join(packages)}}}"
+    if _BEYOND_PDFLATEX.search("".join(lines)):
+        yield "% Some of its characters need XeLaTeX or LuaLaTeX, and a font that has them."
+    yield from lines
+
+
+def _head_lines(table: Table) -> Iterator[str]:
     yield r"\toprule"
     if table.has_groups:
         yield from _group_lines(table)
@@ -35,18 +79,23 @@ def latex_lines(table: Table) -> Iterator[str]:
         _spanning(column.header, 2) if column.errors else _escaped(column.header) for column in table.columns
     )
     yield r"\midrule"
+
+
+def _body_lines(table: Table) -> Iterator[str]:
     for row, cells in enumerate(zip(*map(_cells, table.columns), strict=True)):
         if row in table.block_starts:
             yield r"\addlinespace"
         yield _row(cells)
-    yield from (r"\bottomrule", r"\end{tabular}")
+    yield r"\bottomrule"
+
+
+def _foot_lines(table: Table) -> Iterator[str]:
     if table.legend or table.notes:
         yield r"\par\smallskip\footnotesize"
     if table.legend:
         yield rf"{_escaped(table.legend)}\par"
     for number, note in enumerate(table.notes, start=1):
         yield rf"\textsuperscript{{{number}}}{_escaped(note)}\par"
-    yield r"\end{table}"
 
 
 def _alignment(column: Column) -> str:

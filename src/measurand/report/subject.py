@@ -14,7 +14,7 @@ from measurand.compile.plan import Plan
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, to_text
 from measurand.errors import UsageError
-from measurand.output.columns import key_column
+from measurand.output.columns import TEST_KEYS, key_column
 from measurand.schema.field import Field
 
 Row = dict[str, Any]
@@ -76,7 +76,7 @@ class Results:
         """The key columns that tell rows apart. A test set's hash is one only if a split has several."""
         names = [name for name in self.keys.values() if self.frame[name].n_unique() > 1]
         if self.split:
-            sets = [name for key, name in self.keys.items() if key in ("test_id", "measurand_test_id")]
+            sets = [name for key, name in self.keys.items() if key in TEST_KEYS]
             splits = self.frame[self.split].n_unique()
             names = [n for n in names if n not in sets or self.frame[[self.split, n]].n_unique() > splits]
         return [name for name in names if name not in without]
