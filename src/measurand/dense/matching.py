@@ -111,14 +111,12 @@ class Matcher:
             if len(true) or len(found):
                 yield label, true, found, (greedy if self.is_greedy else optimal)(found, true, self.distance)
 
-    def count(self, truth: Points, prediction: Points | None) -> Counts:
-        counts = Counts(truth.digest())
-        if prediction is not None:
-            counts.classes, counts.thresholds = {}, dict(self.thresholds)
-            for label, true, found, partners in self.matches(truth, prediction):
-                hits = int((partners >= 0).sum())
-                counts.classes[label] = hits, len(found) - hits, len(true) - hits
-        return counts
+    def count(self, truth: Points, prediction: Points) -> Counts:
+        classes = {}
+        for label, true, found, partners in self.matches(truth, prediction):
+            hits = int((partners >= 0).sum())
+            classes[label] = hits, len(found) - hits, len(true) - hits
+        return Counts(truth.digest(), classes, thresholds=dict(self.thresholds))
 
     def sweep(self, truth: Points, prediction: Points) -> dict[str, tuple[Array, Array, int]]:
         """For each class: the scores, whether each adds a match, and the number of truths."""

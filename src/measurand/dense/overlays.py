@@ -1,5 +1,6 @@
 """Pictures of masks, points and heatmaps. Shape or lightness carries every meaning that colour does."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -35,6 +36,16 @@ def _mark(pen: Any, shape: str, x: float, y: float, r: float, colour: Colour) ->
     else:
         for dx, dy in ((r, r), (r, -r)) if shape == "cross" else ((r, 0), (0, r)):
             pen.line((x - dx, y - dy, x + dx, y + dy), fill=colour, width=3 if r > 3 else 1)
+
+
+def _legible(text: str, longest: int) -> str:
+    r"""Pillow's own font has only ASCII.
+
+    >>> print(_legible("nécrose 細", 40))
+    necrose \u7d30
+    """
+    letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return " ".join(letters.split()).encode("ascii", "backslashreplace").decode()[:longest]
 
 
 def _texture(number: int, height: int, width: int) -> Array:
@@ -77,12 +88,12 @@ class Canvas:
         from PIL import ImageFont
 
         font, width = ImageFont.load_default(15), max(picture.width, SMALLEST_SIDE)
-        entries = list(legend[:LEGEND_ENTRIES])
+        entries = [(sign, colour, _legible(words, 40)) for sign, colour, words in legend[:LEGEND_ENTRIES]]
         if len(legend) > LEGEND_ENTRIES:
             entries.append(("dot", PAPER, f"and {len(legend) - LEGEND_ENTRIES} more"))
         x, y, places = 8.0, picture.height + 42, []
         for _, _, words in entries:
-            length = 44 + font.getlength(words[:40])
+            length = 44 + font.getlength(words)
             if x + length > width and x > 8:
                 x, y = 8, y + 26
             places.append((x, y))
@@ -90,13 +101,13 @@ class Canvas:
         framed = self._library.new("RGB", (width, y + 18), PAPER)
         framed.paste(picture)
         pen = self._pen(framed)
-        pen.text((8, picture.height + 8), " ".join(title.split())[:120], WHITE, font)
+        pen.text((8, picture.height + 8), _legible(title, 120), WHITE, font)
         for (sign, colour, words), (x, y) in zip(entries, places, strict=True):
             if isinstance(sign, str):
                 _mark(pen, sign, x + 11, y, 7 if sign in ("ring", "box") else 5, colour)
             else:
                 framed.paste(self._library.fromarray(sign), (int(x), y - 10))
-            pen.text((x + 28, y - 9), " ".join(words.split())[:40], WHITE, font)
+            pen.text((x + 28, y - 9), words, WHITE, font)
         return framed
 
     def mask(self, mask: Array, names: Mapping[int, str], title: str) -> Picture:
@@ -157,9 +168,10 @@ class Canvas:
         return self._marked(layers, reach, title)
 
     def heatmap(self, heat: Array, title: str) -> Picture:
-        """On a fixed scale from 0 to 1."""
+        """On a fixed scale from 0 to 1. The photo shows through where it is cold."""
         stops, shown = np.linspace(0, 1, len(_VIRIDIS)), self._fitted(heat)
         colours = np.stack([np.interp(shown, stops, channel) for channel in _VIRIDIS.T], axis=-1)
-        pixels = (0.8 * colours + 0.2 * np.asarray(self._ground)).astype(np.uint8)
+        opacity = 0.4 + 0.6 * shown[..., None]
+        pixels = (opacity * colours + (1 - opacity) * np.asarray(self._ground)).astype(np.uint8)
         legend = [("square", tuple(c), f"{s:g}") for s, c in zip(stops, _VIRIDIS.tolist(), strict=True)]
         return self._framed(self._library.fromarray(pixels), title, legend)

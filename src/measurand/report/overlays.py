@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from measurand.analysis.evaluation.dense.tasks import OVERLAY
+from measurand.analysis.evaluation.dense.columns import OVERLAY
 from measurand.compile.tree import sql
 from measurand.report.subject import Subject, labels
 

@@ -12,19 +12,18 @@ from typing import Any
 import polars as pl
 
 from measurand.analysis.base import counted_rows
-from measurand.analysis.evaluation.dense.listing import Sample
-from measurand.analysis.evaluation.dense.reducers import MaskReducer, PointReducer, Reducer
-from measurand.analysis.evaluation.dense.tasks import (
+from measurand.analysis.evaluation.dense.columns import (
     COUNTS,
     DIGEST,
     IGNORED,
     OVERLAY,
     PREDICTED,
     THRESHOLD,
-    Dense,
-    Segmentation,
     count_columns,
 )
+from measurand.analysis.evaluation.dense.listing import Sample
+from measurand.analysis.evaluation.dense.reducers import MaskReducer, PointReducer, Reducer
+from measurand.analysis.evaluation.dense.tasks import Dense, Segmentation
 from measurand.analysis.evaluation.join import Joined
 from measurand.analysis.evaluation.scored import key_text
 from measurand.analysis.evaluation.splits import SPLIT, is_test

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from measurand import output
+from measurand.analysis.evaluation.dense.columns import COUNTS, OVERLAY, THRESHOLD
 from measurand.analysis.evaluation.dense.images import Images, rows_of, update
 from measurand.analysis.evaluation.dense.listing import Sample
-from measurand.analysis.evaluation.dense.tasks import COUNTS, OVERLAY, THRESHOLD, Segmentation
+from measurand.analysis.evaluation.dense.tasks import Segmentation
 from measurand.analysis.evaluation.samples import in_cell
 from measurand.analysis.evaluation.task import class_columns
 from measurand.analysis.evaluation.written import make_folder, safe_name

@@ -1,11 +1,20 @@
-"""What the dense tasks' metrics read: the columns tp_<class>, fp_<class> and fn_<class>."""
+"""Segmentation and detection: their options, what they read, and what they refuse."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import ClassVar
 
-from sqlglot import exp
-
+from measurand.analysis.evaluation.dense.columns import COUNTS as COUNTS
+from measurand.analysis.evaluation.dense.columns import (
+    DIGEST,
+    IGNORED,
+    OVERLAY,
+    PREDICTED,
+    THRESHOLD,
+    classes_with,
+    count_columns,
+    roles_of,
+)
 from measurand.analysis.evaluation.task import Roles, Task, class_columns, is_whole, label_of
 from measurand.analysis.reading import Reading
 from measurand.compile.plan import Measure
@@ -19,30 +28,10 @@ from measurand.read import Inputs, Kind
 from measurand.schema.field import Field
 from measurand.store.session import Session
 
-COUNTS = ("tp", "fp", "fn")
 SOURCES = ("truth", "prediction", "image", "heatmap")
-DIGEST, PREDICTED, IGNORED, OVERLAY = "truth_digest", "n_predicted", "n_ignored", "overlay_path"
-THRESHOLD = "threshold"
 DEFAULT_IGNORE_INDEX = 255
 # The metrics that give one result for each class, and how those are named.
 PER_CLASS = {"dice_per_class": "dice", "f1_per_class": "f1", "precision": "precision", "recall": "recall"}
-
-
-def _list(values: Sequence[Node]) -> Node:
-    return exp.Array(expressions=[value.copy() for value in values] or [sql("CAST(NULL AS DOUBLE)")])
-
-
-def _over_classes(function: str, values: Sequence[Node]) -> Node:
-    """DuckDB's list aggregates pass over NULL, which is a class that is undefined."""
-    return exp.Anonymous(this=function, expressions=[_list(values)])
-
-
-def count_columns(columns: Collection[str]) -> dict[str, dict[str, str]]:
-    """For each class, its columns of counts."""
-    found = {count: class_columns(f"{count}_{{class}}", columns) for count in COUNTS}
-    labels = [label for label in found["tp"] if all(label in each for each in found.values())]
-    labels.sort(key=lambda label: (0, int(label), "") if is_whole(label) else (1, 0, label))
-    return {label: {count: found[count][label] for count in COUNTS} for label in labels}
 
 
 class Dense(Task):
@@ -114,55 +103,7 @@ class Dense(Task):
             raise InputError(f"The counts are of {len(found):,} classes, and the limit is {MAX_CLASSES}.")
 
     def roles(self, table: Table, session: Session) -> Roles:
-        columns, labels = count_columns(table.types), self.labels(table)
-        if PREDICTED in table.types:  # Then a blank count is a class that the image lacks.
-            is_counted = sql(":total IS NOT NULL", total=table.column(PREDICTED))
-        else:
-            stored = [table.number(name) for names in columns.values() for name in names.values()]
-            is_counted = sql(":filled = :all", filled=_over_classes("list_count", stored), all=len(stored))
-
-        def count(kind: str, label: str) -> Node:
-            return (
-                sql("coalesce(:n, 0)", n=table.number(columns[label][kind]))
-                if label in columns
-                else sql("0e0")
-            )
-
-        counts = {label: {kind: count(kind, label) for kind in COUNTS} for label in labels}
-
-        def each(template: str, skipped: str | None = None) -> list[Node]:
-            return [sql(template, **counts[label]) for label in labels if label != skipped]
-
-        def total(template: str) -> Node:
-            return sql("coalesce(:sum, 0)", sum=_over_classes("list_sum", each(template)))
-
-        def mean(template: str) -> Node:
-            return sql("coalesce(:mean, 0)", mean=_over_classes("list_avg", each(template)))
-
-        dice, mass = "2 * :tp / nullif(2 * :tp + :fp + :fn, 0)", "2 * :tp + :fp + :fn"
-        values = {f"{kind}_{label}": n for label in labels for kind, n in counts[label].items()}
-        values |= {
-            "tp": total(":tp"),
-            "fp": total(":fp"),
-            "fn": total(":fn"),
-            "image_dice": mean(dice),
-            "image_iou": mean(":tp / nullif(:tp + :fp + :fn, 0)"),
-            "has_class": sql("CAST(:mass > 0 AS DOUBLE)", mass=total(mass)),
-            "hits": _list(each(":tp")),
-            "masses": _list(each(mass)),
-        }
-        lacking = {}
-        if all(map(is_whole, labels)) or self.classes:
-            background = "0" if all(map(is_whole, labels)) else labels[0]
-            foreground = each(f"CASE WHEN :tp + :fn > 0 THEN {dice} END", skipped=background)
-            values["image_foreground_dice"] = _over_classes("list_avg", foreground)
-        else:
-            lacking["image_foreground_dice"] = "--classes, with the background first"
-        return Roles(
-            {name: sql("CASE WHEN :ok THEN :x END", ok=is_counted, x=x) for name, x in values.items()},
-            lacking,
-            lists={"hits", "masses"},
-        )
+        return roles_of(table, self.labels(table), is_ordered=bool(self.classes))
 
     def expanded(self, measure: Measure, table: Table) -> list[Measure]:
         if measure.name not in PER_CLASS or not set(measure.reads) & set(COUNTS):
@@ -192,20 +133,10 @@ class Dense(Task):
         paths = {"true_label": self.options.truth or DIGEST, "predicted_label": self.options.prediction}
         return {field: table.column(name) for field, name in paths.items() if name}
 
-    def _classes_with(self, session: Session, table: Table, miss: str) -> set[str]:
-        """The classes that are ever true, for `fn`, or ever predicted, for `fp`."""
-        columns = count_columns(table.types)
-        seen = [
-            sql("bool_or(:tp + :miss > 0)", tp=table.column(names["tp"]), miss=table.column(names[miss]))
-            for names in columns.values()
-        ]
-        query = sql("SELECT count(*), :seen FROM :rows AS stored", seen=seen, rows=table.node)
-        return {label for label, is_seen in zip(columns, session.rows(query)[0][1:], strict=True) if is_seen}
-
     def check(self, session: Session, table: Table) -> None:
         if self.has_counts or self.classes:
             return
-        true, predicted = (self._classes_with(session, table, miss) for miss in ("fn", "fp"))
+        true, predicted = (classes_with(session, table, miss) for miss in ("fn", "fp"))
         if true and predicted and not true & predicted:
             raise InputError(
                 f"The truths have the classes {', '.join(sorted(true)[:6])} and the predictions "
@@ -242,14 +173,14 @@ class Segmentation(Dense):
     def check(self, session: Session, table: Table) -> None:
         if IGNORED in table.types and not self.has_counts and self.options.ignore_index is None:
             query = sql("SELECT max(:n) FROM :rows AS stored", n=table.column(IGNORED), rows=table.node)
-            if session.value(query) and self._classes_with(session, table, "fn") <= {self.names.get(0, "0")}:
+            if session.value(query) and classes_with(session, table, "fn") <= {self.names.get(0, "0")}:
                 raise InputError(
                     "The true masks hold only 0 and 255, and 255 is ignored, which leaves no foreground. If 255 is "
                     "the foreground, pass --ignore-index none. If it is to be ignored, pass --ignore-index 255."
                 )
         super().check(session, table)
         if not self.has_counts and not self.classes and self.ignore_index is None:
-            true, predicted = (self._classes_with(session, table, miss) for miss in ("fn", "fp"))
+            true, predicted = (classes_with(session, table, miss) for miss in ("fn", "fp"))
             if {*true ^ predicted} == {"1", "255"} and true & predicted == {"0"}:
                 raise InputError("One side's foreground is 255 and the other's is 1. Number them alike.")
 
