@@ -14,7 +14,7 @@ def format_1_bytes(tmp_path_factory):
 
 @pytest.fixture
 def format_1(folder, format_1_bytes):
-    """Writes s.duckdb, with the runs plain, trial, model and study. Yields a way to change it as a client would."""
+    """Writes s.duckdb from format_1.sql, and returns a way to change it as a client would."""
     Path("s.duckdb").write_bytes(format_1_bytes)
 
     def execute(statement):

@@ -1,24 +1,41 @@
 -- A store of format 1, which every later version must open whole. Never update this file.
--- To stay small it leaves out the other runs' long views, as if their owner had dropped them.
+-- To stay small it leaves out most of the long views, as if their owner had dropped them.
+--
+--   plain, shards    summarize, with ids and without (and with case twins, and its input's digests)
+--   trial            performance
+--   model, unnamed   evaluate, with ids and without, each with a test set in the ledger
+--   study, ranked    studies, the second with ranks, bands, artifacts and its code's fingerprints
+--   length           a setup's saved answers, and its one look at the test rows
+--   training         a logged validation round
 
 CREATE TABLE measurand_inputs(run VARCHAR NOT NULL, "source" VARCHAR NOT NULL, digest VARCHAR NOT NULL, n_rows BIGINT NOT NULL, opening VARCHAR NOT NULL, closing VARCHAR NOT NULL);
+INSERT INTO measurand_inputs VALUES
+  ('shards', '/data/shard.csv', 'acf76596498da20543cf41c0e7d4ef3588dcb87f87f0394343ddf04547ed94cc', 3, 'e8c1df609115b47d5fcfbecb50a35ea9316b69e4d3a38f2f03b648d706c51dda', 'daafd1ae7805e443885bdc356e1c536a1f36b2fa59b9412fccd939862f9752a1');
 
 CREATE TABLE measurand_looks(test_id VARCHAR NOT NULL, run VARCHAR NOT NULL, split VARCHAR, "method" VARCHAR, fold VARCHAR, n_samples BIGINT NOT NULL, looked_by VARCHAR, looked_at TIMESTAMP NOT NULL);
 INSERT INTO measurand_looks VALUES
-  ('52b2e251cf40cacc', 'model', 'test', NULL, NULL, 4, 'analyst', '2027-01-01 12:00:00');
+  ('52b2e251cf40cacc', 'model', 'test', NULL, NULL, 4, 'analyst', '2027-01-01 12:00:00'),
+  ('c2201fae5194823a', 'unnamed', 'test', NULL, NULL, 3, 'analyst', '2027-01-01 12:00:00'),
+  ('01bf97f0ec8b051d', 'length', 'test', NULL, NULL, 2, 'analyst', '2027-01-01 12:00:00');
 
 CREATE TABLE measurand_runs("name" VARCHAR NOT NULL, command VARCHAR NOT NULL, "options" VARCHAR NOT NULL, renamed VARCHAR NOT NULL, "views" VARCHAR[] NOT NULL, "version" VARCHAR NOT NULL, loaded_at TIMESTAMP NOT NULL);
 INSERT INTO measurand_runs VALUES
   ('plain', 'summarize', '{"id": ["id"]}', '{}', ['summary'], '0.1.0.dev0', '2027-01-01 12:00:00'),
   ('trial', 'performance', '{"id": ["rep"], "metric": ["bias"], "estimate": "b", "truth": 3.0}', '{}', ['summary'], '0.1.0.dev0', '2027-01-01 12:00:00'),
   ('model', 'evaluate', '{"by": ["split"], "id": ["id"], "metric": ["mae"], "task": "regression", "truth": "y", "prediction": "p"}', '{}', ['summary'], '0.1.0.dev0', '2027-01-01 12:00:00'),
-  ('study', 'run', '{"by": ["n"], "method": "method", "id": ["replicate"], "status": "status", "seed": 1, "nominal": 0.95, "design": {"conditions": [{"n": 2}, {"n": 5}], "methods": ["echo"], "replicates": 2, "shard": [1, 1]}}', '{}', ['summary', 'comparison', 'performance', 'performance_comparison', 'errors'], '0.1.0.dev0', '2027-01-01 12:00:00');
+  ('study', 'run', '{"by": ["n"], "method": "method", "id": ["replicate"], "status": "status", "seed": 1, "nominal": 0.95, "design": {"conditions": [{"n": 2}, {"n": 5}], "methods": ["echo"], "replicates": 2, "shard": [1, 1]}}', '{}', ['summary', 'comparison', 'performance', 'performance_comparison', 'errors'], '0.1.0.dev0', '2027-01-01 12:00:00'),
+  ('shards', 'summarize', '{"by": ["N", "n"]}', '{"n": "n_2"}', ['summary'], '0.1.0.dev0', '2027-01-01 12:00:00'),
+  ('unnamed', 'evaluate', '{"by": ["split"], "metric": ["accuracy"], "task": "binary_classification", "truth": "y", "prediction": "q"}', '{}', ['summary'], '0.1.0.dev0', '2027-01-01 12:00:00'),
+  ('ranked', 'run', '{"method": "method", "id": ["replicate"], "status": "status", "seed": 1, "nominal": 0.95, "design": {"conditions": [{}], "methods": ["m"], "replicates": 2, "shard": [1, 1]}, "code": {"the generator": {"the version of measurand": "4d9262879cd91842", "ms": "7b2ba3739242d626", "<lambda>": "1c112293ed7cdde5", "the version of Python": "51cff800bfae57de"}, "the fitter ''m''": {"the version of measurand": "4d9262879cd91842", "ms": "7b2ba3739242d626", "<lambda>": "7c341530c955e1c5", "the version of Python": "51cff800bfae57de"}, "the metric ''place''": {"R.name": "fa635455e2ab6aae", "R.schema.rank": "a0cec0137e6246fa", "R.schema.n_ranks": "2cff729a34104b28", "R.schema.trace": "f14cf9a11a0b32f5", "R.schema": "72d424db94d80ef0", "R.compute_metric": "0aeb2f95eceb219e", "the version of measurand": "4d9262879cd91842", "R": "a5e72aacd60afa3d", "the version of Python": "51cff800bfae57de"}}}', '{}', ['summary', 'comparison', 'calibration', 'rank_ecdf', 'errors'], '0.1.0.dev0', '2027-01-01 12:00:00');
 
 CREATE TABLE measurand_schemas(run VARCHAR NOT NULL, "position" INTEGER NOT NULL, "name" VARCHAR NOT NULL, built_in BOOLEAN NOT NULL, declaration VARCHAR NOT NULL);
 INSERT INTO measurand_schemas VALUES
   ('trial', 0, 'bias', true, '{"name": "bias", "description": "Mean of estimate minus truth.", "needs": ["estimate", "truth"], "fields": {"value": {"role": "estimate", "units": "estimate''s units", "direction": "target", "formula": "avg(estimate - truth)", "undefined": "an estimate is infinite"}}}'),
   ('model', 0, 'mae', true, '{"name": "mae", "description": "Mean absolute error.", "needs": ["truth", "prediction"], "fields": {"value": {"role": "estimate", "units": "truth''s units", "range": [0.0, null], "direction": "lower", "formula": "avg(abs(truth - prediction))", "undefined": "a value is infinite"}}}'),
-  ('study', 0, 'failure_rate', true, '{"name": "failure_rate", "description": "Share of rows that failed, of those not skipped. --status adds it.", "needs": [], "fields": {"value": {"role": "binary", "units": "share of rows", "direction": "lower", "formula": "avg(\"status: failed\")"}}}');
+  ('study', 0, 'failure_rate', true, '{"name": "failure_rate", "description": "Share of rows that failed, of those not skipped. --status adds it.", "needs": [], "fields": {"value": {"role": "binary", "units": "share of rows", "direction": "lower", "formula": "avg(\"status: failed\")"}}}'),
+  ('unnamed', 0, 'accuracy', true, '{"name": "accuracy", "description": "Share of rows predicted rightly.", "needs": ["truth", "prediction"], "fields": {"value": {"role": "binary", "units": "share", "range": [0.0, 1.0], "direction": "higher", "formula": "avg(truth = prediction)"}}}'),
+  ('ranked', 0, 'place', false, '{"name": "place", "fields": {"rank": {"role": "rank"}, "n_ranks": {"role": "count"}, "trace": {"role": "artifact"}}}'),
+  ('ranked', 1, 'failure_rate', true, '{"name": "failure_rate", "description": "Share of rows that failed, of those not skipped. --status adds it.", "needs": [], "fields": {"value": {"role": "binary", "units": "share of rows", "direction": "lower", "formula": "avg(\"status: failed\")"}}}');
 
 CREATE TABLE measurand_store(format INTEGER NOT NULL);
 INSERT INTO measurand_store VALUES
@@ -29,7 +46,40 @@ INSERT INTO measurand_test_ids VALUES
   ('52b2e251cf40cacc', '5'),
   ('52b2e251cf40cacc', '3'),
   ('52b2e251cf40cacc', '4'),
-  ('52b2e251cf40cacc', '6');
+  ('52b2e251cf40cacc', '6'),
+  ('01bf97f0ec8b051d', '6a3a420b391b61c30789c6b4f25bf18e8e07554fcf0e0328a0ac0e7ad7743380'),
+  ('01bf97f0ec8b051d', 'c95fe620dffb3a12b9e42dc2af038d2996795d06d95ff28831ff7777aad374f3');
+
+CREATE TABLE measurand_answers(setup VARCHAR NOT NULL, "input" VARCHAR NOT NULL, probabilities DOUBLE[] NOT NULL, input_tokens BIGINT, "cost" DOUBLE, "seconds" DOUBLE NOT NULL);
+COMMENT ON TABLE measurand_answers IS 'Made by Measurand.';
+INSERT INTO measurand_answers VALUES
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '6cf6db08e9411c0a24ef5b670467d83fe6ccb92cbd4dadc0fc887af632eace56', [0.9, 0.1], NULL, NULL, 0.5),
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '118c1df062e5feae5ebe1e6088c203430db1aac80a59bf97471c021f8b18d5c0', [0.6, 0.4], NULL, NULL, 0.5),
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', 'c95fe620dffb3a12b9e42dc2af038d2996795d06d95ff28831ff7777aad374f3', [0.8, 0.2], NULL, NULL, 0.5),
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '6a3a420b391b61c30789c6b4f25bf18e8e07554fcf0e0328a0ac0e7ad7743380', [0.7, 0.3], NULL, NULL, 0.5);
+
+CREATE TABLE measurand_deciders(setup VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, finished BOOLEAN NOT NULL);
+COMMENT ON TABLE measurand_deciders IS 'Made by Measurand.';
+INSERT INTO measurand_deciders VALUES
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '{"the version of measurand": "4d9262879cd91842", "ms": "7b2ba3739242d626", "d": "edd91a845a1d304c", "the version of Python": "51cff800bfae57de"}', true);
+
+CREATE TABLE measurand_finals(test_id VARCHAR NOT NULL, setup VARCHAR NOT NULL, metric VARCHAR NOT NULL, estimate DOUBLE, se DOUBLE, lower DOUBLE, upper DOUBLE, n BIGINT NOT NULL, calls BIGINT NOT NULL, input_tokens BIGINT NOT NULL, "cost" DOUBLE, "seconds" DOUBLE NOT NULL, errors BIGINT NOT NULL, note VARCHAR, model VARCHAR NOT NULL, "event" VARCHAR NOT NULL, threshold DOUBLE);
+COMMENT ON TABLE measurand_finals IS 'Made by Measurand.';
+INSERT INTO measurand_finals VALUES
+  ('01bf97f0ec8b051d', '48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', 'roc_auc', 1.0, NULL, 0.2065493143772375, 1.0, 2, 2, 0, 0.0, 1.0, 0, 'too few rows for a standard error; few rows or events, so the interval and any test are rough', 'length', 'true', NULL);
+
+CREATE TABLE measurand_rounds(run VARCHAR NOT NULL, round BIGINT NOT NULL, metric VARCHAR NOT NULL, "value" DOUBLE, "text" VARCHAR, logged_at TIMESTAMP NOT NULL);
+COMMENT ON TABLE measurand_rounds IS 'Made by Measurand.';
+INSERT INTO measurand_rounds VALUES
+  ('training', 1, 'loss', 0.5, NULL, '2027-01-01 12:00:00');
+
+CREATE TABLE measurand_setups(setup VARCHAR NOT NULL, model VARCHAR NOT NULL, answers VARCHAR[] NOT NULL);
+COMMENT ON TABLE measurand_setups IS 'Made by Measurand.';
+INSERT INTO measurand_setups VALUES
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', 'length', ['false', 'true']);
+
+CREATE TABLE measurand_withheld("input" VARCHAR NOT NULL);
+COMMENT ON TABLE measurand_withheld IS 'Made by Measurand.';
 
 CREATE TABLE model_rows(id BIGINT, g VARCHAR, split VARCHAR, y DOUBLE, p DOUBLE, test_id VARCHAR);
 COMMENT ON TABLE model_rows IS 'Made by Measurand.';
@@ -70,6 +120,38 @@ INSERT INTO trial_rows VALUES
   (2, 'a', 2.0),
   (3, 'b', 6.0),
   (4, 'b', 7.0);
+
+CREATE TABLE ranked_artifacts("method" VARCHAR, replicate BIGINT, artifact__field VARCHAR, artifact__element VARCHAR, artifact__value DOUBLE, artifact__text VARCHAR);
+COMMENT ON TABLE ranked_artifacts IS 'Made by Measurand.';
+INSERT INTO ranked_artifacts VALUES
+  ('m', 1, 'place__trace', NULL, 0.5, NULL),
+  ('m', 2, 'place__trace', NULL, 0.0, NULL);
+
+CREATE TABLE ranked_bands(n BIGINT, points BIGINT, "level" DOUBLE, step BIGINT, fewest BIGINT, most BIGINT);
+COMMENT ON TABLE ranked_bands IS 'Made by Measurand.';
+INSERT INTO ranked_bands VALUES
+  (2, 2, 0.95, 1, 0, 2),
+  (2, 2, 0.95, 2, 2, 2);
+
+CREATE TABLE ranked_rows("method" VARCHAR, replicate BIGINT, status VARCHAR, error_class VARCHAR, error_message VARCHAR, place__error_class VARCHAR, place__error_message VARCHAR, place__rank__mu BIGINT, place__n_ranks BIGINT);
+COMMENT ON TABLE ranked_rows IS 'Made by Measurand.';
+INSERT INTO ranked_rows VALUES
+  ('m', 1, 'success', NULL, NULL, NULL, NULL, 1, 2),
+  ('m', 2, 'success', NULL, NULL, NULL, NULL, 0, 2);
+
+CREATE TABLE shards_rows(N BIGINT, n_2 BIGINT, hit BIGINT);
+COMMENT ON TABLE shards_rows IS 'Made by Measurand.';
+INSERT INTO shards_rows VALUES
+  (10, 1, 1),
+  (10, 1, 0),
+  (10, 1, 1);
+
+CREATE TABLE unnamed_rows(split VARCHAR, y BIGINT, q BIGINT, test_id VARCHAR);
+COMMENT ON TABLE unnamed_rows IS 'Made by Measurand.';
+INSERT INTO unnamed_rows VALUES
+  ('test', 0, 0, 'c2201fae5194823a'),
+  ('test', 1, 1, 'c2201fae5194823a'),
+  ('test', 1, 0, 'c2201fae5194823a');
 
 CREATE VIEW measurand_ledger AS SELECT test_id, run, split, "method", fold, n_samples, looked_by, min(looked_at) AS first_look, max(looked_at) AS last_look, count_star() AS looks, CAST(sum(count_star()) OVER (PARTITION BY test_id) AS BIGINT) AS looks_at_set FROM measurand_looks GROUP BY test_id, run, split, "method", fold, n_samples, looked_by ORDER BY first_look, test_id, run, split, "method", fold;
 COMMENT ON VIEW measurand_ledger IS 'Who looked at which test set, when (UTC), and how often.';

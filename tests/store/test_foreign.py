@@ -65,6 +65,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Not ranked")
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_a_changed_store(format_1, folder, monkeypatch, change):
     Path("secret.txt").write_text("hidden: words")

@@ -1,5 +1,6 @@
-"""Every later version opens a store of format 1 whole. The expected values are worked out by hand."""
+"""Every later version opens a store of format 1 whole. The expected values follow from its rows."""
 
+from pathlib import Path
 from statistics import stdev
 
 import pytest
@@ -20,15 +21,21 @@ def test_listing_and_showing(cli):
     assert store.runs()["name", "command", "rows"].rows() == [
         ("model", "evaluate", 6),
         ("plain", "summarize", 4),
+        ("ranked", "run", 2),
+        ("shards", "summarize", 3),
         ("study", "run", 4),
         ("trial", "performance", 4),
+        ("unnamed", "evaluate", 3),
     ]
     assert estimates(store.run("plain")) == [4]
     assert estimates(store.run("model"), split="test") == [3]
     assert estimates(store.run("study"), "performance", metric="bias") == [1, 4]
     for shown in (store.run("trial").view(), store.query("FROM trial_summary")):
         assert shown["estimate", "mcse"].row(0) == pytest.approx((1, stdev([1, 2, 6, 7]) / 2))
-    assert store.ledger()["run", "split", "n_samples", "looks"].rows() == [("model", "test", 4, 1)]
+    assert store.run("shards").view()["N", "n", "estimate"].rows() == [(10, 1, pytest.approx(2 / 3))]
+    assert store.run("ranked").view("calibration")["verdict", "n_used"].rows() == [("pass", 2)]
+    looks = store.ledger()["run", "n_samples", "looks"]
+    assert sorted(looks.rows()) == [("length", 2, 1), ("model", 4, 1), ("unnamed", 3, 1)]
     assert "bias" in cli(f"show {DB} trial").stdout
 
 
@@ -58,7 +65,31 @@ def test_appending():
     assert estimates(study, "performance", metric="bias") == [2, 5]
 
 
-def test_its_ledger_still_knows_the_test_set():
+def test_its_ledger_still_knows_the_test_sets():
     rows = {"id": [3, 4, 5, 6], "split": ["test"] * 4, "y": [3.0, 4, 5, 6], "p": [0.0, 1, 1, 1]}
     ms.evaluate(rows, id="id", task="regression", truth="y", prediction="p", metric="mae", db=DB, name="b")
-    assert ms.Store(DB).ledger()["looks_at_set"].to_list() == [2, 2]
+    rows = {"split": ["test"] * 3, "y": [1, 0, 1], "q": [1, 1, 1]}
+    ms.evaluate(rows, task="binary_classification", truth="y", prediction="q", metric="f1", db=DB, name="c")
+    looks = dict(ms.Store(DB).ledger()["run", "looks_at_set"].rows())
+    assert looks == {"model": 2, "b": 2, "unnamed": 2, "c": 2, "length": 1}
+
+
+@pytest.mark.parametrize("more", ["", "10,1,0\n"], ids=["copy", "grown"])
+def test_it_still_knows_the_file_that_it_loaded(more):
+    Path("other.csv").write_bytes(f"N,n,hit\n10,1,1\n10,1,0\n10,1,1\n{more}".encode())
+    with pytest.raises(ms.InputError, match=r"loaded earlier from /data/shard\.csv"):
+        ms.summarize("other.csv", by="N,n", db=DB, name="shards", append=True)
+
+
+def test_its_saved_answers_serve_and_its_one_look_stays_spent():
+    setup = ms.decision_setup(lambda text, setup: ms.Decision([0.5, 0.5]), model="length")
+    saved = {"truth": ["false", "true"], "path": DB, "keep_answers": True}
+    assert ms.score_setup(setup, text=["a", "bbbb"], **saved)["estimate", "calls"].row(0) == (1, 0)
+    with pytest.raises(ms.StoreError, match="had their one look"):
+        ms.evaluate_once(setup, text=["cc", "ddd"], **saved)
+
+
+def test_its_training_curve_goes_on():
+    ms.log_metrics([ms.ReasoningMetric(sum)], [{"pred_pseudo_label": [[1, 2]], "Y": [3]}], db=DB, round=2)
+    curve = ms.Store(DB).query("SELECT round, value FROM measurand_rounds ORDER BY round")
+    assert curve.rows() == [(1, 0.5), (2, 1)]
