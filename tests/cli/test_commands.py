@@ -77,6 +77,7 @@ def test_a_disparity_without_a_direction_names_no_level(cli):
         ("summarize r.csv --id rep", 1, "--cluster"),
         (f"{LOAD} --reference c", 1, "no value of 'model'"),
         ("summarize r.csv --reference a", 2, "needs --method"),
+        ("summarize r.csv --db ~no-such-user/s.duckdb", 1, "Cannot open"),
         ("summarize r.csv --append", 2, "needs --db"),
         ("summarize r.csv --db s.duckdb --append --replace", 2, "not both"),
         ("summarize r.csv --method model --method site", 2, "twice"),

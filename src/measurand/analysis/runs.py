@@ -59,8 +59,8 @@ class Store:
     def __init__(
         self, path: str | os.PathLike[str], *, threads: int | None = None, memory_limit: str | None = None
     ) -> None:
-        limits = Options.parsed({"threads": threads, "memory_limit": memory_limit})
-        self.database = Database(Path(path).expanduser(), **limits)
+        given = Options.parsed({"db": path or "", "threads": threads, "memory_limit": memory_limit})
+        self.database = Database(given.pop("db"), **given)
 
     @_wary
     def query(self, sql: str, parameters: Sequence[object] | None = None) -> pl.DataFrame:

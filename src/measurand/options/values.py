@@ -89,7 +89,7 @@ def switch(value: object) -> bool:
 def path(value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ValueError("give a path")
-    return Path(value).expanduser()
+    return Path(os.path.expanduser(value))  # noqa: PTH111 (this one never raises)
 
 
 def path_or_object(value: object) -> object:

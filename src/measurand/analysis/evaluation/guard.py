@@ -145,7 +145,11 @@ class Guard:
             return
         listed = "; ".join(map(_described, skipped[:NAMED_IN_WARNING]))
         more = f" and {len(skipped) - NAMED_IN_WARNING} more" if len(skipped) > NAMED_IN_WARNING else ""
-        hint = "" if self._options.id else " If these are other samples, give --id or rename their split."
+        hint = (
+            " If these are other samples, give --id or rename their split."
+            if skipped[0].is_known_by_name
+            else ""
+        )
         warn(
             f"Skipped {listed}{more}: already scored. The earlier result is intact, and any that is shown is "
             f"that one. Pass --overwrite-test to score it again.{hint}"
