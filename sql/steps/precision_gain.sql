@@ -4,11 +4,12 @@ WITH moments AS (
   SELECT g, count(*) AS n, favg(error) AS centre, covar_samp(error, error) AS spread FROM cases GROUP BY g
 ), spreads AS (
   SELECT g, n, centre, CASE WHEN spread > power(1e-14 * centre, 2) THEN spread END AS spread FROM moments
-), scales AS (
-  SELECT *, 1 / spread / nullif(n - 1, 0) AS unit_pull FROM spreads JOIN baselines USING (g)
+), scales AS MATERIALIZED (
+  SELECT *, 1 / spread / nullif(n - 1, 0) AS unit_pull, 1 / n AS share, g = baseline AS is_base
+  FROM spreads JOIN baselines USING (g)
 ), pulls AS NOT MATERIALIZED (
   -- Each row's influence on the logarithm of its variance.
-  SELECT g, baseline, id, unit, error, (error - centre) * (error - centre) * unit_pull - 1 / n AS pull
+  SELECT g, baseline, is_base, id, unit, error, (error - centre) * (error - centre) * unit_pull - share AS pull
   FROM cases JOIN scales USING (g)
 ), estimates AS (
   SELECT
@@ -38,7 +39,7 @@ WITH moments AS (
     covar_samp(own.error, base.error)
       / nullif(power(covar_samp(own.error, own.error) * covar_samp(base.error, base.error), 0.5e0), 0) AS correlation
   FROM pulls AS own JOIN pulls AS base ON base.g = own.baseline AND base.id = own.id
-  WHERE own.g <> own.baseline AND base.g = base.baseline
+  WHERE base.is_base AND NOT own.is_base
   GROUP BY own.g
 ), unpaired AS (
   SELECT g, baseline FROM estimates LEFT JOIN pairs USING (g)

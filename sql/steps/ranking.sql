@@ -1,8 +1,10 @@
 -- AUROC and step-wise average precision of `score` against the 0/1 `truth`. Both follow from the positives'
 -- tie groups. Influences are scaled so that AUROC's variance comes out as DeLong's.
-WITH sizes AS (
+WITH tallied AS NOT MATERIALIZED (
+  SELECT g, weight, truth FROM cases
+), sizes AS (
   SELECT g, CAST(sum(weight) AS DOUBLE) AS n, sum(weight * truth) AS pos, sum(weight * (1 - truth)) AS neg
-  FROM cases
+  FROM tallied
   GROUP BY g
 ), runs AS (
   SELECT g, score, sum(weight * truth) AS tied_pos, sum(weight * (1 - truth)) AS tied_neg FROM cases GROUP BY g, score

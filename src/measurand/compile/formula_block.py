@@ -161,7 +161,9 @@ class _Builder:
             (slope,), spread = slopes.values(), shared.total("var", lone.term)
             variance = sql(":spread / :n * :slope * :slope", spread=spread, n=size, slope=slope)
 
-        describes = lone if self.plan.describes_columns and not declared.is_computed else None
+        sd = median = None
+        if lone and self.plan.describes_columns and not declared.is_computed:
+            sd, median = self._described(lone.term, is_binary=declared.is_binary)
         return Output(
             measure=measure,
             influence=influence,
@@ -170,9 +172,18 @@ class _Builder:
             size=self._rough(declared.size, reads) if declared.size else size,
             magnitude=self._magnitude(estimate, slopes),
             variance=variance,
-            sd=sql("sqrt(:spread)", spread=shared.total("var", describes.term)) if describes else None,
-            median=shared.total("median", describes.term) if describes else None,
+            sd=sd,
+            median=median,
         )
+
+    def _described(self, x: exp.Column, *, is_binary: bool) -> tuple[Node, Node]:
+        """A column's SD and median. Those of zeros and ones follow from their mean."""
+        total = self.shared.total
+        if not is_binary:
+            return sql("sqrt(:spread)", spread=total("var", x)), total("median", x)
+        share = {"p": total("avg", x), "n": total("count", x)}
+        sd = sql("power(:p * (1 - :p) * :n / nullif(:n - 1, 0), 0.5e0)", **share)
+        return sd, sql("(sign(:p - 0.5e0) + 1) / 2e0", **share)
 
     def _rough(self, formula: str, reads: Sequence[str]) -> Node:
         return guarded(self.shared.over_sums(parse_formula(formula, smooth=False), reads))

@@ -65,11 +65,22 @@ class Population:
         return [input_column(name) for name in dict.fromkeys(n for m in self.measures for n in m.reads)]
 
     @cached_property
-    def _counted_inputs(self) -> list[exp.Column]:
-        names = [name for m in self.measures if self.can_count(m.reads) for name in m.reads]
-        names += [*self.plan.beside.values(), *self.plan.totals.values()]
-        names += [FAILED] if self.counts_failures else []
-        return [input_column(name) for name in dict.fromkeys(names)]
+    def _counted_inputs(self) -> dict[exp.Column, Node]:
+        """Of an input with many values, the counts only tell whether it is present."""
+        discrete = self.plan.discrete
+        tallied = [m for m in self.measures if m.field.step and not discrete.isdisjoint(m.reads)]
+        names = [name for m in self.measures if self.can_count(m.reads) or m in tallied for name in m.reads]
+        values: dict[exp.Column, Node] = {
+            input_column(name): sql("CASE WHEN :x IS NOT NULL THEN true END", x=input_column(name))
+            for name in names
+        }
+        whole = [
+            *filter(discrete.__contains__, names),
+            *self.plan.beside.values(),
+            *self.plan.totals.values(),
+        ]
+        whole += [FAILED] if self.counts_failures else []
+        return values | {input_column(name): input_column(name) for name in whole}
 
     @property
     def group_keys(self) -> list[exp.Column]:
@@ -95,13 +106,15 @@ class Population:
     def shared_ctes(self, source: Node, levels: Sequence[exp.Column]) -> list[exp.CTE]:
         grouping = self.plan.grouping
         counts = sql(
-            "SELECT :columns, count(*) AS weight FROM source GROUP BY :columns",
-            columns=[*grouping.key_columns(), *levels, *self._counted_inputs],
+            "SELECT :keys, :inputs, count(*) AS weight FROM source GROUP BY :keys, :values",
+            keys=[*grouping.key_columns(), *levels],
+            inputs=[named(value, name) for name, value in self._counted_inputs.items()],
+            values=list(self._counted_inputs.values()),
         )
         ctes = [cte("source", source, materialized=self.plan.is_resample), cte("counts", counts)]
         if grouping.method:
             named_one = grouping.reference and sql("SELECT :value AS method", value=grouping.reference)
-            first = sql("SELECT min(:method) AS method FROM source", method=key_column(grouping.method))
+            first = sql("SELECT min(:method) AS method FROM counts", method=key_column(grouping.method))
             ctes.append(cte("reference", named_one or first))
         return ctes
 

@@ -3,11 +3,11 @@
 A step reads `cases(g, id, unit, weight, its inputs...)`, which has no NULL input. For each of its outputs,
 say `auroc`, its `estimates` has `auroc` and may have `auroc_size` and `auroc_note`, beside one `n_used`;
 its `influences` has `auroc`; and it may have a quicker `variances` with `auroc_variance`. A step whose
-influences carry `weight` may be given runs of like rows. A step uses another by defining `<other>_cases`,
-and may then read `<other>_estimates` and `<other>_influences`.
+influences carry `weight` may be given runs of like rows. A step that only counts some of its inputs
+selects them in `tallied`, which costs no pass over the rows where they have few values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from graphlib import TopologicalSorter
 
@@ -20,7 +20,7 @@ from measurand.compile.plan import Measure
 from measurand.compile.population import Population
 from measurand.compile.tree import Node, cte, ctes_in, named, own, sql
 from measurand.errors import UsageError
-from measurand.schema.formula import parse_formula
+from measurand.schema.formula import columns_of, parse_formula
 
 # Below this, the quick forms' longer SQL costs more in planning than it saves.
 QUICK_FROM_ROWS = 20_000
@@ -44,24 +44,10 @@ def _read(name: str, *, quick: bool) -> list[exp.CTE]:
     ]
 
 
-def _prefixed(name: str, *, quick: bool) -> dict[str, exp.CTE]:
-    """A step as part of another, with its name before each of its CTEs."""
-    ctes = _read(name, quick=quick)
-    own_names = {"cases", *(each.alias for each in ctes)}
-    for node in (node for each in ctes for node in each.find_all(exp.Table, exp.TableAlias, exp.Column)):
-        part = "table" if isinstance(node, exp.Column) else "this"
-        if node.text(part) in own_names:
-            node.set(part, exp.to_identifier(f"{name}_{node.text(part)}"))
-    return {each.alias: each for each in ctes}
-
-
 @cache
 def _step(name: str, *, quick: bool = False, one_group: bool = False) -> dict[str, exp.CTE]:
-    ctes = {}
-    for each in _read(name, quick=quick):
-        ctes[each.alias] = each
-        if each.alias.endswith("_cases"):
-            ctes |= _prefixed(each.alias.removesuffix("_cases"), quick=quick)
+    ctes = {each.alias: each for each in _read(name, quick=quick)}
+    for each in ctes.values():
         for window in each.find_all(exp.Window) if one_group else ():
             # DuckDB partitions by a constant as laboriously as by anything else.
             window.set(
@@ -97,6 +83,36 @@ def _output(measure: Measure, columns: Sequence[str], *, normal_mcse: bool) -> O
     )
 
 
+def _ranks_in_frame(query: Node) -> bool:
+    return any(
+        isinstance(each.this, exp.Rank) and each.args.get("spec") for each in query.find_all(exp.Window)
+    )
+
+
+def _cases(measure: Measure, roles: Collection[str], *, weighted: bool) -> Node:
+    inputs: list[Node] = [
+        named(row_value(parse_formula(text, on_rows=True)), own(role))
+        for role, text in measure.field.step_inputs.items()
+        if role in roles
+    ]
+    return sql(
+        "SELECT g, NULL AS unit, weight, :inputs FROM counted WHERE :present"
+        if weighted
+        else "SELECT g, unit, 1 AS weight, :id, :inputs FROM scored WHERE :present",
+        id=[own("id")] if compares_methods(measure) else [],
+        inputs=inputs,
+        present=all_present(measure.reads),
+    )
+
+
+def _tallied(measure: Measure, selected: exp.CTE, population: Population) -> exp.CTE:
+    roles = set(selected.this.named_selects) & set(measure.field.step_inputs)
+    trees = [parse_formula(measure.field.step_inputs[role], on_rows=True) for role in roles]
+    if population.paired or not population.plan.discrete.issuperset(n for t in trees for n in columns_of(t)):
+        return selected
+    return cte("tallied", _cases(measure, roles, weighted=True), materialized=False)
+
+
 def step_block(name: str, measures: Sequence[Measure], population: Population) -> Block:
     """`measures` share one step and its inputs."""
     first = measures[0]
@@ -104,25 +120,16 @@ def step_block(name: str, measures: Sequence[Measure], population: Population) -
     columns = step["estimates"].this.named_selects
     outputs = [_output(measure, columns, normal_mcse=population.plan.normal_mcse) for measure in measures]
     weighted = "weight" in step["influences"].this.named_selects and population.can_count(first.reads)
-    if population.plan.portable and any(each.find(exp.Rank) for each in step.values()):
+    if population.plan.portable and any(map(_ranks_in_frame, step.values())):
         raise UsageError(
             f"Spark cannot compute {first.name}, which ranks within a moving frame. Use --engine duckdb."
         )
     if not population.plan.portable:
         quick = not weighted and population.plan.rows >= QUICK_FROM_ROWS
         step = _step(step_name(first), quick=quick, one_group=not population.group_keys)
-    inputs: list[Node] = [
-        named(row_value(parse_formula(text, on_rows=True)), own(role))
-        for role, text in first.field.step_inputs.items()
-    ]
-    cases = sql(
-        "SELECT g, NULL AS unit, weight, :inputs FROM counted WHERE :present"
-        if weighted
-        else "SELECT g, unit, 1 AS weight, :id, :inputs FROM scored WHERE :present",
-        id=[own("id")] if compares_methods(first) else [],
-        inputs=inputs,
-        present=all_present(first.reads),
-    )
+    if "tallied" in step:
+        step = step | {"tallied": _tallied(first, step["tallied"], population)}
+    cases = _cases(first, first.field.step_inputs, weighted=weighted)
     ctes = [cte("cases", cases, materialized=False), *step.values()]
     if "variances" not in step:
         ctes.append(cte("variances", plain_variances(outputs, weighted=weighted)))

@@ -5,10 +5,12 @@ Spark gives a window's whole partition to one task, and for an overall result th
 
 from sqlglot import exp
 
-from measurand.compile.tree import Node, named, own, sql, sql_file
+from measurand.compile.tree import Node, all_of, named, own, sql, sql_file
 from measurand.errors import UsageError
 
 _HASH_BUCKETS = 4096
+# The partitions that can hold a whole group's rows.
+_GROUPS = ([own("g")], [own("contest")], [own("contest"), own("is_positive")])
 
 
 def _spell_out_named_windows(select: exp.Select) -> list[exp.Window]:
@@ -32,7 +34,9 @@ def _amount(window: exp.Window) -> Node:
     if isinstance(function, exp.Sum):
         amount: Node = function.this
         return amount
-    if isinstance(function, exp.RowNumber) or (isinstance(function, exp.Count) and function.this.is_star):
+    if isinstance(function, exp.RowNumber | exp.Rank) or (
+        isinstance(function, exp.Count) and function.this.is_star
+    ):
         return sql("1")
     raise UsageError(
         f"Spark cannot split {function.sql('duckdb')} over the rows of a group. Run this on DuckDB."
@@ -40,10 +44,14 @@ def _amount(window: exp.Window) -> Node:
 
 
 class _Splitter:
-    def __init__(self, select: exp.Select) -> None:
+    def __init__(self, select: exp.Select, keys: list[exp.Column]) -> None:
         self._select = select
+        self._keys = keys
         self._rows = select.args["from_"].this.copy()
         self._totals: dict[exp.Ordered | None, list[Node]] = {}
+
+    def _own_keys(self) -> list[exp.Column]:
+        return [key.copy() for key in self._keys]
 
     def _offset(self, order: exp.Ordered | None, amount: Node) -> tuple[exp.Column, int]:
         amounts = self._totals.setdefault(order, [])
@@ -59,20 +67,27 @@ class _Splitter:
             bucket = sql("pmod(xxhash64(:values), :n)", values=values, n=_HASH_BUCKETS)
             template = "(CAST(row_number() OVER (PARTITION BY g, :bucket ORDER BY :values) AS BIGINT) * :n + :bucket)"
             window.replace(sql(template, bucket=bucket, values=values, n=_HASH_BUCKETS))
+        elif isinstance(window.this, exp.CumeDist):
+            share = sql("count(*) OVER () / count(*) OVER ()")
+            share.this.set("order", order)
+            window.replace(exp.Paren(this=share))
+            for part in list(share.find_all(exp.Window)):
+                self.split(part)
         elif order is None:
             window.replace(self._offset(None, _amount(window))[0])
         elif frame and frame.text("start").upper() == frame.text("end").upper() == "CURRENT ROW":
-            window.set("partition_by", [own("g"), *(each.this for each in order.expressions)])
+            window.set("partition_by", [*self._own_keys(), *(each.this for each in order.expressions)])
             window.set("order", None)
             window.set("spec", None)
         else:
             offset, index = self._offset(order.expressions[0].copy(), _amount(window))
-            window.set("partition_by", [own("g"), own(f"range_{index}")])
+            window.set("partition_by", [*self._own_keys(), own(f"range_{index}")])
             window.replace(sql("(:local + coalesce(:offset, 0))", local=window, offset=offset))
 
     def join_offsets(self) -> None:
         for index, (order, amounts) in enumerate(self._totals.items()):
-            names = {name: own(f"{name}_{index}") for name in ("group", "range", "offsets")}
+            names = {name: own(f"{name}_{index}") for name in ("range", "offsets")}
+            groups = {key: own(f"group_{index}_{key.name}") for key in self._keys}
             key = (
                 sql_file("stages/score_range", x=sql("CAST(:x AS DOUBLE)", x=order.this))
                 if order
@@ -82,19 +97,23 @@ class _Splitter:
             before = (
                 f"ORDER BY :key {direction} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING" if order else ""
             )
-            running = f"sum(sum(:amount)) OVER (PARTITION BY g {before})"
+            running = f"sum(sum(:amount)) OVER (PARTITION BY :keys {before})"
             offsets = sql(
-                "SELECT g AS :group, :key AS :range, :offsets FROM (:ranged) AS ranged GROUP BY g, :key",
-                group=names["group"],
+                "SELECT :groups, :key AS :range, :offsets FROM (:ranged) AS ranged GROUP BY :keys, :key",
+                groups=[named(key, name) for key, name in groups.items()],
+                keys=self._keys,
                 range=names["range"],
                 key=own("range_key"),
                 ranged=exp.select("*", named(key, own("range_key"))).from_(self._rows.copy(), copy=False),
                 offsets=[
-                    named(sql(running, amount=amount, key=own("range_key")), own(f"offset_{index}_{number}"))
+                    named(
+                        sql(running, amount=amount, keys=self._keys, key=own("range_key")),
+                        own(f"offset_{index}_{number}"),
+                    )
                     for number, amount in enumerate(amounts, 1)
                 ],
             )
-            on = sql("g = :group AND :key = :range", key=key, **names)
+            on = all_of(sql(":a = :b", a=a, b=b) for a, b in [*groups.items(), (key, names["range"])])
             self._select.append(
                 "joins",
                 exp.Join(
@@ -105,11 +124,9 @@ class _Splitter:
 
 def split_windows(tree: Node) -> None:
     for select in list(tree.find_all(exp.Select)):
-        over_groups = [
-            w for w in _spell_out_named_windows(select) if w.args.get("partition_by") == [own("g")]
-        ]
+        over_groups = [w for w in _spell_out_named_windows(select) if w.args.get("partition_by") in _GROUPS]
         if over_groups:
-            splitter = _Splitter(select)
+            splitter = _Splitter(select, over_groups[0].args["partition_by"])
             for window in over_groups:
                 splitter.split(window)
             splitter.join_offsets()
