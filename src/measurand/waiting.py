@@ -1,10 +1,13 @@
 """Waiting that Ctrl-C can end. Polars' signal handler restarts a wait that has no timeout."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, wait
-from typing import Any
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import islice
+from typing import Any, TypeVar
 
 POLL_SECONDS = 0.05
+
+Item = TypeVar("Item")
 
 
 def wait_until(is_over: Callable[..., object]) -> None:
@@ -15,3 +18,15 @@ def wait_until(is_over: Callable[..., object]) -> None:
 
 def wait_for(future: Future[Any]) -> None:
     wait_until(lambda timeout: wait([future], timeout).done)
+
+
+def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Another thread makes each item while the caller is busy with the one before. Close it to stop that."""
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(list, islice(items, 1))
+        while True:
+            wait_for(coming)
+            if not (made := coming.result()):
+                return
+            coming = worker.submit(list, islice(items, 1))
+            yield made.pop()

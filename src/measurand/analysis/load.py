@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +30,7 @@ from measurand.read import Batch, Inputs
 from measurand.store import catalog, checks, editing, incoming, owned
 from measurand.store.catalog import Record
 from measurand.store.session import Session
+from measurand.waiting import ahead
 
 
 class Load:
@@ -143,9 +145,10 @@ class Load:
             # An append may have to find each file's rows again by their position.
             if reading.ranked_by and self._is_kept and not joined:
                 frames = sorted_runs(frames, reading.ranked_by)
-            for index, frame in enumerate(frames):
-                stored = frame.rename(self._record.renamed, strict=False)
-                session.write(incoming.INCOMING, stored, create=index == 0)
+            with closing(ahead(frames)) as coming:
+                for index, frame in enumerate(coming):
+                    stored = frame.rename(self._record.renamed, strict=False)
+                    session.write(incoming.INCOMING, stored, create=index == 0)
         self._reading = reading
         if self._guarded:
             Guard(self._guarded, session, self._record.name).add_key(self._arrived, before)

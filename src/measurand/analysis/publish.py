@@ -14,7 +14,7 @@ from measurand.store.session import Session
 def publish(session: Session, analysis: Analysis[Any], record: Record, plan: Plan) -> Record:
     views = view_names(plan)
     catalog.refuse_taken(session, [f"{record.name}_{view}" for view in views])
-    catalog.create_views(session, record.name, [compile_view(plan, view) for view in views])
+    catalog.create_views(session, record.name, (compile_view(plan, view) for view in views))
     built_ins = [schema.declaration() for schema in analysis.built_ins(plan)]
     record = replace(record, views=views, built_ins=built_ins)
     catalog.save(session, record)

@@ -38,7 +38,6 @@ class Run:
         self.record = record
         self.plan = plan
         self.input_files: list[Path | None] = []
-        self._compiled: dict[str, View] = {}
 
     @property
     def name(self) -> str:
@@ -49,10 +48,7 @@ class Run:
         return view_names(self.plan)
 
     def compiled(self, name: str | None) -> View:
-        name = name or self.analysis.options.view or default_view(self.plan)
-        if name not in self._compiled:
-            self._compiled[name] = compile_view(self.plan, name)
-        return self._compiled[name]
+        return compile_view(self.plan, name or self.analysis.options.view or default_view(self.plan))
 
     def view(self, name: str | None = None) -> pl.DataFrame:
         """One of `views`; by default `folds`, `subgroups` or `summary`, the first that the run has."""
@@ -64,7 +60,7 @@ class Run:
         ):
             is_stored = view.name in self.record.views and stored.lower() in owned.names(session)
             query = sql("SELECT * FROM :view", view=identifier(stored)) if is_stored else view.query
-            return self.analysis.shown(session.frame(query).rename(view.case_twins))
+            return self.analysis.shown(session.summary(query).rename(view.case_twins))
 
     def rows(self) -> pl.DataFrame:
         """Every stored row and column."""

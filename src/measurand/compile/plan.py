@@ -2,8 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 from sqlglot import exp
 
@@ -13,6 +14,8 @@ from measurand.schema.formula import columns_of, parse_formula
 
 # The input that `failure_rate` reads: 1 for a failed row, 0 for a successful one, NULL for a skipped one.
 FAILED = "status: failed"
+
+Made = TypeVar("Made")
 
 
 def _internal(prefix: str, name: str) -> exp.Column:
@@ -149,3 +152,10 @@ class Plan:
     cautions: tuple[str, ...] = ()
     # Views that only this command has.
     own_views: Mapping[str, Callable[[], View]] = field(default_factory=dict)
+    _made: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Views share much of their SQL, and building it is most of a small run's time."""
+        if key not in self._made:
+            self._made[key] = make()
+        return cast(Made, self._made[key])

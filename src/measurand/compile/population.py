@@ -8,7 +8,7 @@ The CTEs made here are all that a metric reads:
     baselines(g, baseline)                   the reference method's group in the same cell
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +39,11 @@ class Population:
         if grouping.cluster:
             return own("cluster_id")
         return own("id") if self.paired or (self.across_folds and grouping.ids) else None
+
+    @property
+    def traits(self) -> Hashable:
+        """Populations of one plan that agree in these have the same blocks."""
+        return self.paired, self.across_folds, self.across_levels and self.pools, self.levels
 
     @property
     def has_plain_variance(self) -> bool:

@@ -139,7 +139,9 @@ def level_label(levels: Sequence[exp.Column]) -> Node:
 
 
 def _results(population: Population, number: Node, subgroup: Node, level: Node) -> Node:
-    blocks = [cte(block.name, _block_results(block, population)) for block in _blocks(population)]
+    blocks = population.plan.once(
+        population.traits, lambda: [cte(each.name, _block_results(each, population)) for each in _blocks(population)]
+    )
     measured = union_all([sql("SELECT * FROM :block", block=own(block.alias)) for block in blocks])
     query = sql(
         "SELECT :keys, :labels, :tallies, measured.* FROM measured JOIN targets ON targets.target = measured.target",

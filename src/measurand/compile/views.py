@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from sqlglot import exp
 
@@ -12,6 +13,7 @@ from measurand.compile.results import result_ctes
 from measurand.compile.step_block import compares_methods
 from measurand.compile.tree import column, cte, ctes_in, identifier, named, own, sql, with_ctes
 from measurand.errors import UsageError
+from measurand.output.columns import TEST_KEYS
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,6 @@ VIEWS = {
     "folds": _Kind("The mean of the folds' estimates.", finish.estimates, "a fold column or path key"),
 }
 
-# A later test set under the same split name must not change an earlier one's adjusted p-values.
-TEST_KEYS = ("test_id", "measurand_test_id")
 _ORDER = ("slice", "target", "position")
 
 COLUMNS = {
@@ -132,8 +132,10 @@ def _stages(plan: Plan, name: str) -> tuple[Population, list[exp.CTE], list[str]
 
 def compile_view(plan: Plan, name: str) -> View:
     check_view(plan, name)
-    if name in plan.own_views:
-        return plan.own_views[name]()
+    return plan.once(name, plan.own_views.get(name) or partial(_compiled, plan, name))
+
+
+def _compiled(plan: Plan, name: str) -> View:
     population, ctes, columns = _stages(plan, name)
     key_columns = [key_column(key) for key in population.keys]
     if resample.applies(plan, name):
@@ -142,6 +144,7 @@ def compile_view(plan: Plan, name: str) -> View:
             plan, draws, key_columns, [*(k.name for k in key_columns), *_ORDER, *columns]
         )
     if name in ("gaps", "comparison"):
+        # A later test set under the same split name must not change an earlier one's adjusted p-values.
         split = [key_column(key) for key in population.keys if key in (plan.grouping.split, *TEST_KEYS)]
         ctes += ctes_in("stages/adjust", rows=own(ctes[-1].alias), split=split)
         columns.insert(columns.index("p_value") + 1, "p_adjusted")

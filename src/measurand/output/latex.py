@@ -17,7 +17,7 @@ _SYMBOLS = {
     "ΓΔΘΛΞΠΣΦΨΩ": "Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
     "≤≥≠≈∞": "leq geq neq approx infty",
 }
-_BEYOND_PDFLATEX = re.compile("[\u0180-\u2012\u2030-\U0010ffff]")
+_BEYOND_PDFLATEX = re.compile("[^\x00-\u017f\u2013-\u202f]")
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}

@@ -1,7 +1,8 @@
 """What a store says about itself and its runs."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from measurand.compile.tree import identifier, sql, text, to_text
 from measurand.errors import StoreError
 from measurand.store import owned
 from measurand.store.session import OURS, Session
+from measurand.waiting import ahead
 
 FORMAT = 1
 STUDY_COMMAND = "run"
@@ -56,9 +58,6 @@ class Record:
         }
         count = session.value(sql("SELECT count(*) FROM :rows", rows=identifier(name or self.rows)))
         return Table(name or self.rows, types, self.renamed, count)
-
-
-_RECORD = TypeAdapter(Record)
 
 
 class Loaded(NamedTuple):
@@ -111,7 +110,7 @@ def find(session: Session, name: str) -> Record | None:
                 stored, command, json.loads(options), declared, built_ins, json.loads(renamed), views
             )
             # A schema that is a text, for one, would be taken for a file to read.
-            return _RECORD.validate_python(vars(record))
+            return TypeAdapter(Record).validate_python(vars(record))
         except (TypeError, ValueError, RecursionError):
             raise damaged(name) from None
     return None
@@ -158,16 +157,20 @@ def drop_rows(session: Session, record: Record) -> None:
     session.rows("DELETE FROM measurand_inputs WHERE run = ?", [record.name])
 
 
-def create_views(session: Session, run: str, views: Sequence[View]) -> None:
-    for view in views:
-        name = to_text(identifier(f"{run}_{view.name}"))
-        comments = [f"COMMENT ON VIEW {name} IS {to_text(text(f'{view.about} {OURS}'))}"] + [
-            f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
-            for column, about in view.comments.items()
-        ]
-        session.rows(
-            ";".join([f"CREATE VIEW {name} AS {to_text(hoisted(view.query, inline=True))}", *comments])
-        )
+def _definition(run: str, view: View) -> str:
+    name = to_text(identifier(f"{run}_{view.name}"))
+    comments = [f"COMMENT ON VIEW {name} IS {to_text(text(f'{view.about} {OURS}'))}"] + [
+        f"COMMENT ON COLUMN {name}.{to_text(identifier(column))} IS {to_text(text(about))}"
+        for column, about in view.comments.items()
+    ]
+    return ";".join([f"CREATE VIEW {name} AS {to_text(hoisted(view.query, inline=True))}", *comments])
+
+
+def create_views(session: Session, run: str, views: Iterable[View]) -> None:
+    """DuckDB binds each view while Python writes the next."""
+    with closing(ahead(_definition(run, view) for view in views)) as definitions:
+        for definition in definitions:
+            session.rows(definition)
 
 
 def refuse_taken(session: Session, names: Sequence[str]) -> None:

@@ -42,8 +42,6 @@ class Database:
             "temp_directory": str(Path(tempfile.gettempdir()) / f"measurand-{secrets.token_hex(8)}"),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            # These take a quarter of a load's time, and save little on estimates and scores.
-            "disabled_compression_methods": "alp,alprd,fsst",
             "python_enable_replacements": False,
             **({"threads": threads} if threads else {}),
         }

@@ -81,6 +81,11 @@ class Session:
             relation = relation.project(", ".join(casts))
         return self._interruptibly(lambda: pl.DataFrame(relation))
 
+    def summary(self, query: Node) -> pl.DataFrame:
+        """`frame` for long SQL with a short result. DuckDB would bind it once for the types and again to run it."""
+        self.rows(f"CREATE OR REPLACE TEMPORARY TABLE measurand_summary AS {to_text(query)}")
+        return pl.DataFrame(self._connection.sql("SELECT * FROM temp.measurand_summary"))
+
     def _require_one_reading(self, query: str) -> None:
         """Of several statements DuckDB would show only the last, and one could end the read-only transaction."""
         statements = self._connection.extract_statements(query)

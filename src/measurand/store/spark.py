@@ -124,3 +124,5 @@ class SparkRows:
 
     def frame(self, statement: Node) -> pl.DataFrame:
         return pl.DataFrame(self.evaluated(statement).toArrow())
+
+    summary = frame
