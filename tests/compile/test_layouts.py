@@ -13,7 +13,8 @@ from measurand.compile import results, step_block
 
 
 def for_many_rows(monkeypatch):
-    monkeypatch.setattr(results, "STACKED_ROWS", 0)
+    monkeypatch.setattr(results, "STACKED_ROWS_PER_SLICE", 0)
+    monkeypatch.setattr(results, "LONG_ROWS", 0)
     monkeypatch.setattr(step_block, "QUICK_FROM_ROWS", 0)
     monkeypatch.setattr(sorting, "SORT_FROM_ROWS", 0)
 
@@ -43,11 +44,29 @@ def test_stored_views_for_many_rows_equal_those_for_few(task, digits, cluster, t
     wanted = {view: run.view(view) for view in ("subgroups", "gaps")}
     for_many_rows(monkeypatch)
     stored = ms.evaluate(rows, db=tmp_path / "s.duckdb", **options)
-    assert "STREAMING_WINDOW" in str(
-        stored.query("EXPLAIN (FORMAT JSON) SELECT * FROM data_subgroups").rows()
-    )
+    assert ("tie_ends" in stored.sql()) == (task == "binary_classification")
     for view, frame in wanted.items():
         assert_frame_equal(stored.view(view), frame, rel_tol=1e-8, abs_tol=1e-9)
+
+
+@pytest.mark.parametrize("cluster", [None, "patient"])
+def test_like_columns_and_mixed_subgroups_give_the_same_in_either_layout(cluster, tmp_path, monkeypatch):
+    rng, n = np.random.default_rng(2), 240
+    keys = {"method": np.arange(n) % 2, "rep": np.arange(n) // 2, "patient": np.arange(n) // 6}
+    levels = {"dose": [2, 10], "site": ["b", "a"], "wave": [0.5, 1]}
+    keys |= {name: rng.choice(values, n // 2).repeat(2) for name, values in levels.items()}
+    numbers = {f"x{i}": np.where(rng.random(n) < i / 5, np.nan, rng.normal(size=n)) for i in range(6)}
+    shares = {f"hit{i}": rng.random(n) < i / 4 for i in range(5)}
+    rows = pl.DataFrame(keys | numbers | shares)
+    options = {"method": "method", "id": "rep", "cluster": cluster, "metric": [*numbers, *shares]}
+    options["subgroup"] = ["dose", "site", "site,dose", "dose,wave"]
+    few = ms.summarize(rows, db=tmp_path / "few.duckdb", **options)
+    assert "long_rows" in few.sql()
+    for_many_rows(monkeypatch)
+    many = ms.summarize(rows, **options)
+    assert "long_rows" not in many.sql()
+    for view in ("subgroups", "gaps", "comparison"):
+        assert_frame_equal(few.view(view), many.view(view), rel_tol=1e-8, abs_tol=1e-9)
 
 
 def test_tied_scores_are_counted_to_the_same_result(monkeypatch):

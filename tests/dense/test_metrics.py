@@ -42,6 +42,17 @@ def column(view, name):
     return dict(zip(view["metric"], view[name], strict=True))
 
 
+def test_one_class_can_be_asked_for_by_its_results_name():
+    truth, prediction = simulate(1)
+    given = {"task": "segmentation", "truth": truth, "prediction": prediction}
+    view = ms.evaluate({"sample_id": range(N)}, metric="dice_class_1", **given).view()
+    assert column(view, "estimate") == pytest.approx(
+        {"dice_class_1": segmentation(truth, prediction)["dice_class_1"]}
+    )
+    with pytest.raises(ms.UsageError, match="no result 'dice_class_9'"):
+        ms.evaluate({"sample_id": range(N)}, metric="dice_class_9", **given)
+
+
 @pytest.mark.parametrize("per_patient", [1, 2])
 def test_segmentation(per_patient):
     truth, prediction = (side.repeat(per_patient, axis=0) for side in simulate(1))

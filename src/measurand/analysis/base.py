@@ -139,6 +139,7 @@ class Analysis(Generic[OptionsT]):
             counted_rows(options),
             keys=tuple(self.keys_of(table)),
             subgroups=options.subgroup,
+            level_types={name: table.types[name] for names in options.subgroup for name in names},
             ids=options.id,
             cluster=self.cluster,
             method=options.method,

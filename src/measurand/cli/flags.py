@@ -1,12 +1,15 @@
 """Click options made from the one declaration of each."""
 
 import dataclasses
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from measurand import options
+from measurand import options, output
+
+LIMITS = ("threads", "memory_limit")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -65,3 +68,11 @@ def flags(
 
 files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 output_flags = flags(options.Options, ("format", "output"))
+
+
+def printing(given: dict[str, Any], inputs: Iterable[str | Path | None]) -> options.Options:
+    """Takes `output_flags` out of `given`, and refuses an output that would replace one of `inputs`."""
+    taken = options.Options.of({name: given.pop(name) for name in ("format", "output")})
+    output.resolve_format(taken.format, taken.output)
+    output.refuse_overwriting(taken.output, [Path(each) for each in inputs if each])
+    return taken

@@ -7,13 +7,11 @@ from typing import Any
 import click
 
 from measurand import report as reporting
-from measurand.cli.flags import Command, flags, once
+from measurand.cli.flags import LIMITS, Command, flags, once
 from measurand.cli.foreign import reads_stores
 from measurand.cli.stores import store_argument
 from measurand.errors import UsageError
 from measurand.options import Options
-
-_LIMITS = ("threads", "memory_limit")
 
 
 def _output(about: str) -> Callable[[Command], Command]:
@@ -26,7 +24,7 @@ def _output(about: str) -> Callable[[Command], Command]:
 @store_argument
 @click.argument("name", required=False)
 @_output("The HTML file to write.")
-@flags(Options, _LIMITS)
+@flags(Options, LIMITS)
 @reads_stores
 def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
     """Write an HTML report on one run, or on all.
@@ -50,7 +48,7 @@ def report(db: Path, name: str | None, output: str, **limits: Any) -> None:
 @_output("The file to write: .svg, .png or .pdf.")
 @click.option("--metric", metavar="A,B", multiple=True, help="Draw only these metrics.")
 @click.option("--where", metavar="KEY=VALUE", multiple=True, help="Draw only these cells. Repeatable.")
-@flags(Options, _LIMITS)
+@flags(Options, LIMITS)
 @reads_stores
 def plot(
     db: Path,

@@ -7,20 +7,12 @@ from typing import Any
 import click
 
 from measurand import output
-from measurand.cli.flags import flags, output_flags, single
+from measurand.cli.flags import LIMITS, flags, output_flags, printing, single
 from measurand.cli.foreign import reads_stores
 from measurand.errors import UsageError
 from measurand.options import REGROUPING, Options, flag
 
-_LIMITS = ("threads", "memory_limit")
 store_argument = click.argument("db", type=click.Path(path_type=Path))
-
-
-def _printing(db: Path, given: dict[str, Any]) -> Options:
-    options = Options.of({name: given.pop(name) for name in ("format", "output")})
-    output.resolve_format(options.format, options.output)
-    output.refuse_overwriting(options.output, [db])
-    return options
 
 
 @click.command()
@@ -28,7 +20,7 @@ def _printing(db: Path, given: dict[str, Any]) -> Options:
 @click.argument("name", required=False)
 @single("--rank", "Order the runs by their tune result.", metavar="METRIC")
 @single("--split", "The split to rank on. Never a test split.", metavar="NAME")
-@flags(Options, (*REGROUPING, "view", *_LIMITS))
+@flags(Options, (*REGROUPING, "view", *LIMITS))
 @output_flags
 @reads_stores
 def show(db: Path, name: str | None, rank: str | None, split: str | None, **given: Any) -> None:
@@ -42,8 +34,8 @@ def show(db: Path, name: str | None, rank: str | None, split: str | None, **give
     """
     from measurand.analysis.runs import Store
 
-    options = _printing(db, given)
-    store = Store(db, **{limit: given.pop(limit) for limit in _LIMITS})
+    options = printing(given, [db])
+    store = Store(db, **{limit: given.pop(limit) for limit in LIMITS})
     given = {key: value for key, value in given.items() if value is not None}
     if split is not None and rank is None:
         raise UsageError("--split needs --rank.")
@@ -64,7 +56,7 @@ def show(db: Path, name: str | None, rank: str | None, split: str | None, **give
 @click.command()
 @store_argument
 @click.argument("sql")
-@flags(Options, _LIMITS)
+@flags(Options, LIMITS)
 @output_flags
 @reads_stores
 def query(db: Path, sql: str, **given: Any) -> None:
@@ -76,7 +68,7 @@ def query(db: Path, sql: str, **given: Any) -> None:
     """
     from measurand.analysis.runs import Store
 
-    options = _printing(db, given)
+    options = printing(given, [db])
     output.write(Store(db, **given).query(sql), format=options.format, path=options.output)
 
 
@@ -95,7 +87,7 @@ def query(db: Path, sql: str, **given: Any) -> None:
     metavar="N|SHARE",
 )
 @single("--confidence", "With no rule: how surely a correct run passes. Default: 0.999.", metavar="LEVEL")
-@flags(Options, ("view", *_LIMITS))
+@flags(Options, ("view", *LIMITS))
 @output_flags
 @reads_stores
 def check(db: Path, name: str, require: tuple[str, ...], **given: Any) -> None:
@@ -111,8 +103,8 @@ def check(db: Path, name: str, require: tuple[str, ...], **given: Any) -> None:
     from measurand.analysis.gate import check_nominal, check_rules
     from measurand.analysis.runs import Store
 
-    options = _printing(db, given)
-    store = Store(db, **{limit: given.pop(limit) for limit in _LIMITS})
+    options = printing(given, [db])
+    store = Store(db, **{limit: given.pop(limit) for limit in LIMITS})
     given = {key: value for key, value in given.items() if value is not None}
     if require and "confidence" in given:
         raise UsageError("--confidence is for a check with no rule. Rules read the run's own intervals.")

@@ -2,16 +2,19 @@
 
 Its CTEs are `estimates(g, ...)`, `influences(g, unit, ...)` with a column for each measure, and, where a
 variance does not follow from `estimates` alone, `variances(g, ...)`. Influences are scaled so that the
-estimate's error is their sum.
+estimate's error is their sum. A long block has one output, which stands for many like measures; a column
+`metric` beside `g` tells them apart.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
 
 from measurand.compile.plan import Measure, input_column
 from measurand.compile.tree import Node, all_of, named, own, sql
+
+METRIC = own("metric")
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,11 @@ class Block:
     ctes: list[exp.CTE]
     outputs: list[Output]
     reads_variances: bool
+    is_long: bool = False
+
+    @property
+    def tags(self) -> list[exp.Column]:
+        return [METRIC] if self.is_long else []
 
 
 def all_present(reads: Iterable[str]) -> Node:
@@ -55,7 +63,7 @@ def variance_of_sum(influence: Node) -> Node:
     return sql("count(:x) * covar_samp(:x, :x)", x=influence)
 
 
-def plain_variances(outputs: Iterable[Output], *, weighted: bool) -> Node:
+def plain_variances(outputs: Iterable[Output], *, weighted: bool, tags: Sequence[Node] = ()) -> Node:
     """Each estimate's variance when the rows are independent."""
     rows = "sum(CASE WHEN :x IS NOT NULL THEN weight END)"
     over_runs = f"(sum(weight * :x * :x) * {rows} - power(sum(weight * :x), 2)) / nullif({rows} - 1, 0)"
@@ -63,4 +71,6 @@ def plain_variances(outputs: Iterable[Output], *, weighted: bool) -> Node:
         named(sql(over_runs, x=o.influence) if weighted else variance_of_sum(o.influence), o.variance_column)
         for o in outputs
     ]
-    return sql("SELECT g, :variances FROM influences GROUP BY g", variances=variances)
+    return sql(
+        "SELECT g, :tags, :variances FROM influences GROUP BY g, :tags", tags=tags, variances=variances
+    )

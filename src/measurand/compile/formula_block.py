@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from measurand.compile.block import Block, Output, all_present, plain_variances
+from measurand.compile.block import METRIC, Block, Output, all_present, plain_variances
 from measurand.compile.differentiate import derivative
 from measurand.compile.lower import as_number, guarded, row_condition, row_value
-from measurand.compile.plan import Measure, Plan
+from measurand.compile.plan import Measure, Plan, input_column
 from measurand.compile.population import Population
-from measurand.compile.tree import Node, all_of, cte, finite, named, own, sql
+from measurand.compile.tree import Node, all_of, column, cte, finite, named, own, sql, text
 from measurand.schema.formula import AGGREGATES, columns_of, parse_formula
 
 # Each aggregate over single rows, and over runs of like rows where that is possible.
@@ -218,21 +218,43 @@ class _Builder:
         return magnitude
 
 
-def formula_block(name: str, measures: Sequence[Measure], population: Population, *, weighted: bool) -> Block:
-    """It groups by the keys themselves and finds `g` afterwards, which spares every row a join."""
-    unit, keys = population.unit, population.group_keys
+def _long_rows(measures: Sequence[Measure], carried: Sequence[Node], rows: str) -> Node:
+    """Each measure's column below the other, under the first one's name."""
+    columns = [input_column(measure.name) for measure in measures]
+    return sql(
+        "(SELECT :carried, unnest([:names]) AS metric, unnest([:columns]) AS :first FROM :rows) AS long_rows",
+        carried=carried,
+        names=[text(measure.name) for measure in measures],
+        columns=columns,
+        first=columns[0],
+        rows=own(rows),
+    )
+
+
+def formula_block(
+    name: str, measures: Sequence[Measure], population: Population, *, weighted: bool, long: bool = False
+) -> Block:
+    """It groups by the keys themselves and finds `g` afterwards, which spares every row a join.
+
+    `long` is for the means of columns that are declared alike, and writes their SQL once.
+    """
+    unit, tags = population.unit, [METRIC] if long else []
+    keys, rows = [*population.group_keys, *tags], "counts" if weighted else population.rows
     builder = _Builder(population.plan, weighted=weighted, per_unit=bool(unit))
-    outputs = [builder.output(measure) for measure in measures]
+    outputs = [builder.output(measure) for measure in measures[: 1 if long else None]]
     atom = [own("weight")] if weighted else [named(unit, own("unit"))] if unit else []
     terms = sql(
         "SELECT :columns FROM :rows",
         columns=[*keys, *atom, *builder.shared.terms.selected],
-        rows=own("counts" if weighted else population.rows),
+        rows=_long_rows(measures, [*population.group_keys, *filter(None, [unit])], rows)
+        if long
+        else own(rows),
     )
     sums = sql("SELECT :keys, :sums FROM terms GROUP BY :keys", keys=keys, sums=builder.shared.sums.selected)
     from_influences = [output for output in outputs if output.variance is None]
     wanted = {output.influence.name for output in (outputs if unit else from_influences)}
     influences = [
+        *(column(tag.name, "terms") for tag in tags),
         *(own(a.alias_or_name) for a in atom),
         *(i for i in builder.influences if i.alias in wanted),
     ]
@@ -240,7 +262,7 @@ def formula_block(name: str, measures: Sequence[Measure], population: Population
         cte("terms", terms, materialized=False),
         cte("sums", sums),
         cte("estimates", population.numbered([sql("sums.*"), *builder.estimates.selected], "sums")),
-        cte("influences", population.numbered(influences, "terms", "estimates")),
-        cte("variances", plain_variances(from_influences, weighted=weighted)),
+        cte("influences", population.numbered(influences, "terms", "estimates", tags)),
+        cte("variances", plain_variances(from_influences, weighted=weighted, tags=tags)),
     ]
-    return Block(name, ctes, outputs, reads_variances=bool(from_influences))
+    return Block(name, ctes, outputs, reads_variances=bool(from_influences), is_long=long)

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from measurand.compile.tree import Node, column, own
 from measurand.schema.field import Field
-from measurand.schema.formula import columns_of, parse_formula
+from measurand.schema.formula import parse_formula
 
 # The input that `failure_rate` reads: 1 for a failed row, 0 for a successful one, NULL for a skipped one.
 FAILED = "status: failed"
@@ -59,6 +59,7 @@ class Grouping:
 
     keys: tuple[str, ...] = ()
     subgroups: tuple[tuple[str, ...], ...] = ()
+    level_types: Mapping[str, str] = field(default_factory=dict)
     ids: tuple[str, ...] = ()
     cluster: str | None = None
     method: str | None = None
@@ -94,7 +95,7 @@ class Measure:
 
     @property
     def reads(self) -> list[str]:
-        return self.field.reads if self.field.is_computed else columns_of(self.formula)
+        return self.field.reads if self.field.is_computed else [self.name]
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,9 @@ class Population:
     def rows(self) -> str:
         return "paired" if self.paired else "source"
 
-    def numbered(self, columns: Sequence[Node], rows: str, numbers: str = "groups") -> Node:
+    def numbered(
+        self, columns: Sequence[Node], rows: str, numbers: str = "groups", tags: Sequence[exp.Column] = ()
+    ) -> Node:
         """`columns` of `rows`, with `g` and any other columns of `numbers` at hand."""
         if not self.group_keys and numbers == "groups":
             return sql("SELECT 1 AS g, :columns FROM :rows", columns=columns, rows=own(rows))
@@ -105,7 +107,7 @@ class Population:
             columns=columns,
             rows=own(rows),
             numbers=own(numbers),
-            same_keys=same(self.group_keys, rows, numbers),
+            same_keys=same([*self.group_keys, *tags], rows, numbers),
         )
 
     def shared_ctes(self, source: Node, levels: Sequence[exp.Column]) -> list[exp.CTE]:

@@ -1,45 +1,71 @@
 """From blocks to `results`: one long row for each target and metric, with its estimate and variance."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from measurand.compile.block import Block, Output, variance_of_sum
+from measurand.compile.block import METRIC, Block, Output, variance_of_sum
 from measurand.compile.formula_block import can_weight, formula_block
 from measurand.compile.plan import Measure, Slice, key_column
 from measurand.compile.population import Population
 from measurand.compile.step_block import step_block, step_name
 from measurand.compile.tree import Node, cte, ctes_in, named, number, own, sql, text, union_all, with_ctes
 
-# Binding a union costs its branches times its columns, so wide tables go in several blocks.
+# Binding a union costs its branches times its columns, so many formulas go in several blocks.
 FORMULAS_PER_BLOCK = 32
-# Up to this many rows times slices, planning takes longer than running; past ten slices it grows faster.
-STACKED_ROWS = 250_000
+# A column takes as long to plan as this many rows take to stack, so below that like columns share their SQL.
+LONG_ROWS = 100_000
+LONG_FROM_COLUMNS = 4
+# Medians hold a block's values in memory.
+_CELLS_PER_LONG_BLOCK = 20_000_000
+# Up to this many rows, planning a slice's own SQL takes longer than it saves; more slices plan ever slower.
+STACKED_ROWS_PER_SLICE = 15_000
+
+
+def _batched(measures: list[Measure], size: int) -> list[list[Measure]]:
+    return [measures[start : start + size] for start in range(0, len(measures), size)]
+
+
+def _like_columns(population: Population) -> list[list[Measure]]:
+    plan, alike = population.plan, defaultdict(list)
+    if plan.portable or plan.rows > LONG_ROWS:
+        return []
+    for measure in population.measures:
+        if not measure.field.is_computed and not population.can_count(measure.reads):
+            alike[measure.field.is_binary, measure.field.mcse].append(measure)
+    size = _CELLS_PER_LONG_BLOCK // max(plan.rows * len(plan.grouping.slices), 1) + FORMULAS_PER_BLOCK
+    return [
+        some for like in alike.values() if len(like) >= LONG_FROM_COLUMNS for some in _batched(like, size)
+    ]
 
 
 def _blocks(population: Population) -> Iterator[Block]:
     steps: dict[object, list[Measure]] = defaultdict(list)
     formulas: dict[bool, list[Measure]] = defaultdict(list)
+    done: set[str] = set()
+    for index, measures in enumerate(_like_columns(population), 1):
+        done |= {measure.name for measure in measures}
+        yield formula_block(f"columns_{index}", measures, population, weighted=False, long=True)
     for measure in population.measures:
         if measure.field.step:
             steps[step_name(measure), *measure.field.step_inputs.items()].append(measure)
-        else:
+        elif measure.name not in done:
             formulas[can_weight(measure) and population.can_count(measure.reads)].append(measure)
     for weighted, measures in formulas.items():
-        for index, start in enumerate(range(0, len(measures), FORMULAS_PER_BLOCK), 1):
-            yield formula_block(
-                f"{'count_' if weighted else ''}formulas_{index}",
-                measures[start : start + FORMULAS_PER_BLOCK],
-                population,
-                weighted=weighted,
-            )
+        for index, some in enumerate(_batched(measures, FORMULAS_PER_BLOCK), 1):
+            name = f"{'count_' if weighted else ''}formulas_{index}"
+            yield formula_block(name, some, population, weighted=weighted)
     for index, measures in enumerate(steps.values(), 1):
         yield step_block(f"{step_name(measures[0])}_{index}", measures, population)
 
 
-def _branch(output: Output, population: Population) -> Node:
+def _metric(block: Block, output: Output) -> Node:
+    return METRIC if block.is_long else text(output.measure.name)
+
+
+def _branch(block: Block, output: Output, population: Population) -> Node:
     """Tagged with its metric's name, so that a filter on the metric drops the other branches unrun."""
     described = [
         named(output.sd or number(None), own("sd")),
@@ -48,7 +74,7 @@ def _branch(output: Output, population: Population) -> Node:
     return sql(
         "SELECT :name AS metric, g, :estimate AS raw_estimate, :variance AS raw_variance, "
         ":n_used AS raw_used, :size AS size, :magnitude AS magnitude, :remark AS remark, :described FROM statistics",
-        name=text(output.measure.name),
+        name=_metric(block, output),
         estimate=output.estimate,
         variance=output.variance or output.variance_column if population.has_plain_variance else number(None),
         n_used=output.n_used,
@@ -59,12 +85,12 @@ def _branch(output: Output, population: Population) -> Node:
     )
 
 
-def _unit_spreads(outputs: Sequence[Output], population: Population) -> list[exp.CTE]:
+def _unit_spreads(block: Block, population: Population) -> list[exp.CTE]:
     """Sum the weighted influences within each unit; their spread is the variance."""
     weights, totals, others, spreads, branches = [], [], [], [], []
-    for index, output in enumerate(outputs, 1):
+    for index, output in enumerate(block.outputs, 1):
         names = {n: own(f"{n}_{index}") for n in ("weight", "total", "rest", "units", "variance", "cross")}
-        values = {**names, "name": text(output.measure.name), "influence": output.influence}
+        values = {**names, "name": _metric(block, output), "influence": output.influence}
         weights.append(sql("max(CASE WHEN metric = :name THEN weight END) AS :weight", **values))
         totals.append(sql("sum(:weight * :influence) AS :total", **values))
         spreads += [
@@ -72,7 +98,11 @@ def _unit_spreads(outputs: Sequence[Output], population: Population) -> list[exp
             named(variance_of_sum(names["total"]), names["variance"]),
         ]
         if population.across_levels:
-            cell = [*map(key_column, population.keys), *(c for c in population.levels if c == own("slice"))]
+            cell = [
+                *map(key_column, population.keys),
+                *(c for c in population.levels if c == own("slice")),
+                *block.tags,
+            ]
             others.append(
                 sql("sum(:total) OVER (PARTITION BY :cell, unit) - :total AS :rest", cell=cell, **values)
             )
@@ -87,6 +117,7 @@ def _unit_spreads(outputs: Sequence[Output], population: Population) -> list[exp
     with_others = sql("SELECT *, :others FROM unit_totals JOIN targets USING (target)", others=others)
     return ctes_in(
         "stages/sum_by_unit",
+        tags=block.tags,
         weights=weights,
         totals=totals,
         units=with_others if others else sql("SELECT * FROM unit_totals"),
@@ -101,8 +132,14 @@ def _block_results(block: Block, population: Population) -> Node:
     statistics = "SELECT * FROM (SELECT g FROM groups) AS every_group LEFT JOIN estimates USING (g)"
     ctes = [
         *block.ctes,
-        cte("statistics", sql(statistics + (" LEFT JOIN variances USING (g)" if needs_variances else ""))),
-        cte("parts", union_all([_branch(output, population) for output in block.outputs])),
+        cte(
+            "statistics",
+            sql(
+                statistics + (" LEFT JOIN variances USING (g, :tags)" if needs_variances else ""),
+                tags=block.tags,
+            ),
+        ),
+        cte("parts", union_all([_branch(block, output, population) for output in block.outputs])),
     ]
     if not population.pools:
         return with_ctes(ctes, sql("SELECT *, g AS target FROM parts"))
@@ -128,7 +165,7 @@ def _block_results(block: Block, population: Population) -> Node:
         correction=sql("(n_units - 1) / nullif(n_units, 0)") if population.across_folds else 1,
         emphasis=sql("nullif(raw_used, 0)") if population.across_levels else 1,
     )
-    return with_ctes([*ctes, *_unit_spreads(block.outputs, population)], final)
+    return with_ctes([*ctes, *_unit_spreads(block, population)], final)
 
 
 def level_label(levels: Sequence[exp.Column]) -> Node:
@@ -140,7 +177,8 @@ def level_label(levels: Sequence[exp.Column]) -> Node:
 
 def _results(population: Population, number: Node, subgroup: Node, level: Node) -> Node:
     blocks = population.plan.once(
-        population.traits, lambda: [cte(each.name, _block_results(each, population)) for each in _blocks(population)]
+        population.traits,
+        lambda: [cte(each.name, _block_results(each, population)) for each in _blocks(population)],
     )
     measured = union_all([sql("SELECT * FROM :block", block=own(block.alias)) for block in blocks])
     query = sql(
@@ -152,32 +190,35 @@ def _results(population: Population, number: Node, subgroup: Node, level: Node) 
     return with_ctes([*population.ctes(), *blocks, cte("measured", measured)], query)
 
 
+def _by_slice(values: Mapping[Slice, Node]) -> Node:
+    cases = [exp.If(this=exp.convert(each.number), true=value) for each, value in values.items()]
+    return exp.Case(this=own("slice"), ifs=cases)
+
+
 def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
     """One copy of the rows for each slice, and one of the SQL."""
-    masked = {each: [own(f"stacked_{level.name}") for level in each.levels] for each in slices}
+    types = population.plan.grouping.level_types
+    # Levels of one type share a column, so that many subgroups make the rows no wider.
+    shared: dict[tuple[int, str], dict[Slice, Node]] = defaultdict(dict)
+    for each in slices:
+        for place, (name, level) in enumerate(zip(each.columns, each.levels, strict=True)):
+            shared[place, types[name]][each] = level
+    # In order of place, by which an intersection's levels are sorted.
+    names = {kind: own(f"stacked_level_{number}") for number, kind in enumerate(sorted(shared), 1)}
     source = sql(
-        "SELECT *, :levels FROM (:source) AS unsliced CROSS JOIN (:numbers) AS slices",
+        "SELECT *, :levels FROM (:source) AS unsliced "
+        "CROSS JOIN (SELECT unnest(range(:first, :end)) AS slice) AS slices",
         source=population.plan.source,
-        numbers=union_all([sql("SELECT :number AS slice", number=each.number) for each in slices]),
-        levels=[
-            sql(
-                "CASE WHEN slice = :number THEN :level END AS :name",
-                number=each.number,
-                level=level,
-                name=name,
-            )
-            for each in slices
-            for level, name in zip(each.levels, masked[each], strict=True)
-        ],
+        first=slices[0].number,
+        end=slices[-1].number + 1,
+        levels=[named(_by_slice(shared[kind]), name) for kind, name in names.items()],
     )
-    levels = (own("slice"), *(name for names in masked.values() for name in names))
-
-    def by_slice(value: Callable[[Slice], Node]) -> Node:
-        return exp.Case(
-            this=own("slice"), ifs=[exp.If(this=exp.convert(s.number), true=value(s)) for s in slices]
-        )
-
-    labels = by_slice(lambda each: text(each.name)), by_slice(lambda each: level_label(masked[each]))
+    levels = (own("slice"), *names.values())
+    masked = {s: [names[place, types[name]] for place, name in enumerate(s.columns)] for s in slices}
+    labels = (
+        _by_slice({s: text(s.name) for s in slices}),
+        _by_slice({s: level_label(masked[s]) for s in slices}),
+    )
     results = _results(replace(population, levels=levels), own("slice"), *labels)
     return [*population.shared_ctes(source, levels), cte("results", results)]
 
@@ -185,7 +226,7 @@ def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
 def result_ctes(population: Population, slices: list[Slice]) -> list[exp.CTE]:
     """With many rows each slice has the SQL to itself, so that a filter on the subgroup drops the others unrun."""
     if len(slices) > 1 and (
-        population.plan.portable or population.plan.rows <= STACKED_ROWS // min(len(slices), 10)
+        population.plan.portable or population.plan.rows <= STACKED_ROWS_PER_SLICE * len(slices)
     ):
         return _stacked(population, slices)
     per_slice = [

@@ -117,7 +117,7 @@ def number(value: float | None) -> Node:
         word = (
             exp.Null() if value is None else text(str(value).replace("inf", "Infinity").replace("nan", "NaN"))
         )
-        return exp.Cast(this=word, to=exp.DataType.build("DOUBLE"))
+        return exp.Cast(this=word, to=exp.DataType(this=exp.DataType.Type.DOUBLE))
     digits = repr(abs(float(value))).removesuffix(".0")
     literal = exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
     return exp.Paren(this=exp.Neg(this=literal)) if value < 0 else literal

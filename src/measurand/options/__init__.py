@@ -5,6 +5,7 @@ from measurand.options.performance import PerformanceOptions
 from measurand.options.shared import REGROUPING, Options, flag, option, setting
 from measurand.options.values import (
     Arrays,
+    expanded,
     level,
     name_lists,
     names,
@@ -23,6 +24,7 @@ __all__ = [
     "EvaluateOptions",
     "Options",
     "PerformanceOptions",
+    "expanded",
     "flag",
     "level",
     "name_lists",

@@ -1,7 +1,5 @@
 """The options of `evaluate`."""
 
-# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
-
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The options of `performance`."""
 
-# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
-
 from dataclasses import dataclass
 
 from measurand.errors import UsageError

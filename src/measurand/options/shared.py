@@ -1,7 +1,5 @@
 """How an option is declared and read, and the options that every command shares."""
 
-# ruff: noqa: RUF009 (`option` and `setting` return dataclass fields)
-
 import csv
 import dataclasses
 import os

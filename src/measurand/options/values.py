@@ -89,7 +89,11 @@ def switch(value: object) -> bool:
 def path(value: object) -> Path:
     if not isinstance(value, str | os.PathLike) or not str(value):
         raise ValueError("give a path")
-    return Path(os.path.expanduser(value))  # noqa: PTH111 (this one never raises)
+    return expanded(value)
+
+
+def expanded(given: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (`Path.expanduser` raises for an unknown user)
 
 
 def path_or_object(value: object) -> object:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from measurand.errors import InputError, UsageError
+from measurand.options import expanded
 from measurand.read.delimited import read_delimited
 from measurand.read.files import File
 from measurand.read.frames import read_frame, read_parquet
@@ -110,7 +111,7 @@ class Sources:
         name = printable(given)
         if "://" in given:
             raise InputError(f"{name} is an address, and only local files are read. Download it first.")
-        path = Path(os.path.expanduser(given))  # noqa: PTH111 (this one never raises)
+        path = expanded(given)
         zipped = path.suffix.lower() == ".gz"
         inner = _inner(path)
         extension = inner.suffix.lower()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from measurand import output
 from measurand.errors import MeasurandError, UsageError
+from measurand.options import expanded
 from measurand.report.kinds import KINDS
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _require_extra() -> None:
 
 
 def _target(path: str | os.PathLike[str], formats: Sequence[str], source: Run | Store) -> Path:
-    target = Path(path).expanduser()
+    target = expanded(path)
     output.refuse_overwriting(target, [source.database.path])
     if target.suffix[1:].lower() not in formats:
         endings = " or ".join(f".{each}" for each in formats)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from measurand.errors import UsageError
+from measurand.options import expanded
 from measurand.store.database import Database
 
 
@@ -43,7 +44,7 @@ def is_whole(value: object) -> bool:
 def path_of(path: object, name: str) -> Path:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path):
         raise UsageError(f"`{name}` must be the path of a file, not {path!r}.")
-    return Path(path).expanduser()
+    return expanded(path)
 
 
 def store_at(path: object, name: str) -> Database:

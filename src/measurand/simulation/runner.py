@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from measurand.errors import UsageError, warn
-from measurand.options import flag, whole
+from measurand.options import expanded, flag, whole
 from measurand.schema.flatten import RECORDED
 from measurand.simulation.context import offers
 from measurand.simulation.contract import DataBundle, Metric
@@ -196,6 +196,4 @@ def merge_shards(
     from measurand.simulation.merge import merge
 
     listed = [shards] if isinstance(shards, str | os.PathLike) else shards
-    return merge(
-        [Path(each).expanduser() for each in listed], Path(db).expanduser(), name, keep_rows=keep_rows
-    )
+    return merge(list(map(expanded, listed)), expanded(db), name, keep_rows=keep_rows)

@@ -1,6 +1,6 @@
 """The `evaluate` command."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +12,9 @@ from measurand.analysis.evaluation.binary import Binary
 from measurand.analysis.evaluation.classification import Multiclass
 from measurand.analysis.evaluation.consistency import check_same_truth
 from measurand.analysis.evaluation.continuous import Regression, Survival
+from measurand.analysis.evaluation.dense.columns import COUNTS
 from measurand.analysis.evaluation.dense.listing import with_arrays
-from measurand.analysis.evaluation.dense.tasks import COUNTS, Dense, Detection, Segmentation
+from measurand.analysis.evaluation.dense.tasks import Dense, Detection, Segmentation
 from measurand.analysis.evaluation.holdout import without_test_rows
 from measurand.analysis.evaluation.join import Joined, join_keys
 from measurand.analysis.evaluation.ordinal import Ordinal
@@ -25,6 +26,7 @@ from measurand.analysis.reading import Reading
 from measurand.compile.plan import Measure, Plan
 from measurand.compile.source import Table, select_source
 from measurand.compile.validator import field_rules
+from measurand.declared import choices
 from measurand.errors import InputError, UsageError, warn
 from measurand.options import EvaluateOptions
 from measurand.read import Inputs, Kind, open_inputs
@@ -174,6 +176,20 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         self.task.read(reading, inputs)
         return reading
 
+    def _expanded(self, table: Table, supplied: set[str], flags: Mapping[str, str]) -> list[Measure]:
+        """--metric may name one result of a metric that gives several, as the results spell it."""
+        own = {measure.name for measure in self.declared_measures(table)}
+        found: dict[str, Measure] = {}
+        for name in self.asked_metrics or [""]:
+            whole = name if name in own else self.task.declared_name(name)
+            asking = self.changed(metric=(whole,)) if name else self
+            chosen = asking.chosen_measures(table, supplied, flags)
+            results = {m.name: m for each in chosen for m in self.task.expanded(each, table)}
+            if whole != name and name not in results:
+                raise UsageError(f"The run has no result {name!r}. {choices(name, results)}")
+            found |= results if whole == name else {name: results[name]}
+        return list(found.values())
+
     def plan(self, table: Table, session: Session) -> Plan:
         options, keys = self.options, self.keys
         grouping = replace(
@@ -183,10 +199,7 @@ class Evaluate(FamilyAnalysis[EvaluateOptions]):
         )
         roles = self.task.roles(table, session)
         supplied = {*roles.values, "probability"} - set(roles.lacking)
-        chosen = self.chosen_measures(table, supplied, roles.lacking)
-        measures = list(
-            self.with_failure_rate([m for each in chosen for m in self.task.expanded(each, table)])
-        )
+        measures = list(self.with_failure_rate(self._expanded(table, supplied, roles.lacking)))
         self._check_needs(measures, roles, table)
         totals = {"n_placeholder": PLACEHOLDER} if PLACEHOLDER in table.types else {}
         wanted = {*(name for measure in measures for name in measure.reads), *roles.beside.values()}

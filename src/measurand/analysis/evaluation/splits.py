@@ -4,10 +4,11 @@ import polars as pl
 
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, sql
+from measurand.output.columns import TEST_KEYS
 
-SPLIT, FOLD, TEST_ID = "split", "fold", "test_id"
-# Stands in for TEST_ID where the input has a column of that name.
-OUR_TEST_ID = "measurand_test_id"
+SPLIT, FOLD = "split", "fold"
+# The second stands in for the first where the input has a column of that name.
+TEST_ID, OUR_TEST_ID = TEST_KEYS
 
 
 def is_test(split: object) -> bool:

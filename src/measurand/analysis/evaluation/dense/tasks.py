@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import ClassVar
 
-from measurand.analysis.evaluation.dense.columns import COUNTS as COUNTS
 from measurand.analysis.evaluation.dense.columns import (
+    COUNTS,
     DIGEST,
     IGNORED,
     OVERLAY,
