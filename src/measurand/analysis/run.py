@@ -60,7 +60,8 @@ class Run:
         ):
             is_stored = view.name in self.record.views and stored.lower() in owned.names(session)
             query = sql("SELECT * FROM :view", view=identifier(stored)) if is_stored else view.query
-            return self.analysis.shown(session.summary(query).rename(view.case_twins))
+            frame = session.summary(query, has_medians=self.plan.describes_columns)
+        return self.analysis.shown(frame.rename(view.case_twins))
 
     def rows(self) -> pl.DataFrame:
         """Every stored row and column."""

@@ -152,6 +152,9 @@ class Inputs:
         absent = pl.Series().extend_constant(None, stretch.height)
         for name, dtype in types.items():
             cells, kind = stretch.columns.get(name, absent), kinds.get(name)
+            if kind is Kind.KEY and dtype == pl.String and self._levels.knows(name, cells):
+                columns[name] = cells
+                continue
             with reading(f"column {name!r}"):
                 columns[name], failures = convert(cells, kind, dtype, stretch.decimals)
             if kind in (Kind.KEY, Kind.LABEL) and dtype == pl.String:

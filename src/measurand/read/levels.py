@@ -16,12 +16,18 @@ class LevelWatch:
         self._seen: dict[str, dict[str, str]] = {}
         self._done: set[str] = set()
 
+    def knows(self, column: str, cells: pl.Series) -> bool:
+        """Whether every cell is a level that has been seen, and so is spelled as it should be."""
+        seen = self._seen.get(column)
+        if not seen or column in self._done or cells.dtype != pl.String:
+            return False
+        return cells.is_in(list(seen.values())).all()
+
     def see(self, column: str, text: pl.Series) -> None:
         if column in self._done:
             return
         seen = self._seen.setdefault(column, {})
-        # Looking up the few known levels is quicker than finding all the distinct ones again.
-        levels = (text.filter(~text.is_in(list(seen.values()))) if seen else text).unique().drop_nulls()
+        levels = text.unique().drop_nulls()
         if max(len(levels), len(seen)) > LEVELS_COMPARED:
             self._done.add(column)
             return

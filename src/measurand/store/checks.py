@@ -31,11 +31,19 @@ def count_shared(session: Session, table: Table, where: Node, other: Table) -> i
     return int(session.value(query))
 
 
+def _hashes_differ(session: Session, table: Table, key: Sequence[str]) -> bool:
+    """Twice as quick to tell as whether the keys differ. Spark's hashes are too short for this."""
+    template = "SELECT count(DISTINCT hash(:key)) = count(*) FROM :rows AS stored"
+    return bool(session.value(sql(template, key=[table.column(name) for name in key], rows=table.node)))
+
+
 def first_repeat(
     session: Session, table: Table, key: Sequence[str], *, unless_same: str | None = None
 ) -> tuple[int, tuple[object, ...]] | None:
     """How many values of `key` repeat, and the first. With `unless_same`, rows that agree there may repeat."""
     other = table.column(unless_same) if unless_same else None
+    if isinstance(session, Session) and not other and _hashes_differ(session, table, key):
+        return None
     query = sql(
         "SELECT count(*) OVER (), :key FROM :rows AS stored GROUP BY :key HAVING :repeats ORDER BY :key LIMIT 1",
         key=[table.column(name) for name in key],

@@ -67,7 +67,8 @@ class Database:
             return connection  # It shares the instance of another of our connections.
         # A store may be someone else's, and its views may hold any SQL.
         connection.execute(
-            "SET enable_external_access = false; SET allowed_configs = ['memory_limit', 'enable_progress_bar']; "
+            "SET enable_external_access = false; "
+            "SET allowed_configs = ['memory_limit', 'enable_progress_bar', 'perfect_ht_threshold']; "
             "SET lock_configuration = true"
         )
         return connection

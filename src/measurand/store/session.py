@@ -17,6 +17,8 @@ from measurand.waiting import POLL_SECONDS, wait_for
 _AS_TEXT = ("INTERVAL", "UNION", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "VARIANT", "GEOMETRY")
 # DuckDB runs a PIVOT as several statements.
 _READING = ("SELECT", "MULTI", "EXPLAIN", "PRAGMA", "CALL")
+# Shorter chunks are quicker to join up than to hand over one by one.
+_CHUNK_ROWS = 50_000
 # Ends the comment on each of our tables and views. One that the user put in its place lacks it.
 OURS = "Made by Measurand."
 
@@ -81,8 +83,10 @@ class Session:
             relation = relation.project(", ".join(casts))
         return self._interruptibly(lambda: pl.DataFrame(relation))
 
-    def summary(self, query: Node) -> pl.DataFrame:
+    def summary(self, query: Node, *, has_medians: bool) -> pl.DataFrame:
         """`frame` for long SQL with a short result. DuckDB would bind it once for the types and again to run it."""
+        if has_medians:  # The table for small whole keys would work them all out on one thread.
+            self.rows("SET perfect_ht_threshold = 0")
         self.rows(f"CREATE OR REPLACE TEMPORARY TABLE measurand_summary AS {to_text(query)}")
         return pl.DataFrame(self._connection.sql("SELECT * FROM temp.measurand_summary"))
 
@@ -99,7 +103,10 @@ class Session:
     @contextmanager
     def lent(self, frame: pl.DataFrame) -> Iterator[str]:
         """The name under which SQL reads this frame."""
-        self._connection.register("measurand_batch", stream := _Stream(frame.rechunk()))
+        self._connection.register(
+            "measurand_batch",
+            stream := _Stream(frame if frame.n_chunks() * _CHUNK_ROWS <= frame.height else frame.rechunk()),
+        )
         yield "measurand_batch"
         self._connection.unregister("measurand_batch")
         stream.release()

@@ -125,4 +125,5 @@ class SparkRows:
     def frame(self, statement: Node) -> pl.DataFrame:
         return pl.DataFrame(self.evaluated(statement).toArrow())
 
-    summary = frame
+    def summary(self, query: Node, *, has_medians: bool) -> pl.DataFrame:
+        return self.frame(query)
