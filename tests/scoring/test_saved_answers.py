@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 
@@ -52,22 +53,24 @@ def test_only_new_and_failed_inputs_are_sent(setup, decider, rows, path):
     assert ms.Store(path).query("SELECT count(*) FROM measurand_answers").item() == 6
 
 
-def test_a_retrained_decider_does_not_get_the_old_answers(rows, path):
+def test_a_retrained_decider_under_its_old_name_is_pointed_out(rows, path):
     weights, seen = np.array([0.5, 0.5]), []
 
     def decider(text, setup):
         seen.append(text)
         return ms.Decision(weights)
 
-    def calls(model="m", **more):
+    def calls(model="m"):
         setup = ms.decision_setup(decider, model=model, answers=ANSWERS)
-        return ms.score_setup(setup, **rows, path=path, **more)["calls"].item()
+        return ms.score_setup(setup, **rows, path=path)["calls"].item()
 
-    assert [calls(), calls()] == [6, 0]
+    with warnings.catch_warnings(action="error"):
+        assert [calls(), calls()] == [6, 0]
     weights[:] = 0.1, 0.9
-    with pytest.raises(ms.StoreError, match=r"`weights`.*another `model`"):
-        calls()
-    assert [calls("m2"), calls(keep_answers=True), calls()] == [6, 0, 0]
+    for _ in range(2):
+        with pytest.warns(ms.MeasurandWarning, match=r"`weights`.*another `model`"):
+            assert calls() == 0
+    assert calls("m2") == 6
     assert len(seen) == 12
 
 

@@ -58,10 +58,10 @@ INSERT INTO measurand_answers VALUES
   ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', 'c95fe620dffb3a12b9e42dc2af038d2996795d06d95ff28831ff7777aad374f3', [0.8, 0.2], NULL, NULL, 0.5),
   ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '6a3a420b391b61c30789c6b4f25bf18e8e07554fcf0e0328a0ac0e7ad7743380', [0.7, 0.3], NULL, NULL, 0.5);
 
-CREATE TABLE measurand_deciders(setup VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL, finished BOOLEAN NOT NULL);
+CREATE TABLE measurand_deciders(setup VARCHAR NOT NULL, fingerprint VARCHAR NOT NULL);
 COMMENT ON TABLE measurand_deciders IS 'Made by Measurand.';
 INSERT INTO measurand_deciders VALUES
-  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '{"the version of measurand": "4d9262879cd91842", "ms": "7b2ba3739242d626", "d": "edd91a845a1d304c", "the version of Python": "51cff800bfae57de"}', true);
+  ('48694005278f42b8313a8710964a7f6f859311a49611912e36db7cd3eab6641a', '{"the version of measurand": "4d9262879cd91842", "ms": "7b2ba3739242d626", "d": "edd91a845a1d304c", "the version of Python": "51cff800bfae57de"}');
 
 CREATE TABLE measurand_finals(test_id VARCHAR NOT NULL, setup VARCHAR NOT NULL, metric VARCHAR NOT NULL, estimate DOUBLE, se DOUBLE, lower DOUBLE, upper DOUBLE, n BIGINT NOT NULL, calls BIGINT NOT NULL, input_tokens BIGINT NOT NULL, "cost" DOUBLE, "seconds" DOUBLE NOT NULL, errors BIGINT NOT NULL, note VARCHAR, model VARCHAR NOT NULL, "event" VARCHAR NOT NULL, threshold DOUBLE);
 COMMENT ON TABLE measurand_finals IS 'Made by Measurand.';

@@ -81,9 +81,10 @@ def test_it_still_knows_the_file_that_it_loaded(more):
         ms.summarize("other.csv", by="N,n", db=DB, name="shards", append=True)
 
 
+@pytest.mark.filterwarnings("ignore:The decider has changed")
 def test_its_saved_answers_serve_and_its_one_look_stays_spent():
     setup = ms.decision_setup(lambda text, setup: ms.Decision([0.5, 0.5]), model="length")
-    saved = {"truth": ["false", "true"], "path": DB, "keep_answers": True}
+    saved = {"truth": ["false", "true"], "path": DB}
     assert ms.score_setup(setup, text=["a", "bbbb"], **saved)["estimate", "calls"].row(0) == (1, 0)
     with pytest.raises(ms.StoreError, match="had their one look"):
         ms.evaluate_once(setup, text=["cc", "ddd"], **saved)

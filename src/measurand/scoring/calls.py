@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from measurand.analysis.threads import run_in_threads
-from measurand.errors import StoreError, UsageError, warn
+from measurand.errors import StoreError, warn
 from measurand.progress import counting
 from measurand.scoring.cases import Cases
 from measurand.scoring.decision import Decision, described, probabilities_of, usage_of
@@ -94,23 +94,15 @@ def _with_no_error(saved: pl.DataFrame) -> pl.DataFrame:
 
 
 def answer(
-    setup: Setup,
-    cases: Cases,
-    store: Database | None,
-    concurrency: int,
-    guard: Guard | None,
-    *,
-    keep_answers: bool,
+    setup: Setup, cases: Cases, store: Database | None, concurrency: int, guard: Guard | None
 ) -> tuple[pl.DataFrame, int]:
     """One row for each case, before calibration, and the number of calls made. `guard` may refuse the store."""
     known = _with_no_error(answers.as_frame([]))
     if store is None or store.path is None:
-        if keep_answers:
-            raise UsageError("`keep_answers` needs `path`, the store that has the answers.")
         replies = _call_all(setup, _unanswered(cases, _matched(cases, known)), concurrency, None)
         return _matched(cases, pl.DataFrame(replies, known.schema, orient="row")), len(replies)
 
-    edits = Edits(setup, keep_answers=keep_answers)
+    edits = Edits(setup)
 
     def read_saved(session: Session) -> None:
         nonlocal known
@@ -124,18 +116,16 @@ def answer(
                 guard(session)
             read_saved(session)
         rows = _matched(cases, known)
-        if edits.is_recorded and not rows["probabilities"].has_nulls():
+        if not rows["probabilities"].has_nulls():
             return rows, 0
     with journal_of(store.path, setup.key) as journal:
         # This takes in what a killed process left, and shows before any call that the store can be written.
-        _move_into(store, journal, setup, read_saved, partial(edits.record, finished=False))
-        finished = False
+        _move_into(store, journal, setup, read_saved, edits.record)
         try:
             replies = _call_all(setup, _unanswered(cases, _matched(cases, known)), concurrency, journal.add)
-            finished = all(reply.error is None for reply in replies)
         finally:
             try:
-                _move_into(store, journal, setup, partial(edits.record, finished=finished))
+                _move_into(store, journal, setup, edits.record)
             except StoreError as failure:
                 warn(f"The new answers wait beside the store, and the next call takes them in. {failure}")
     new = pl.DataFrame(replies, known.schema, orient="row")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
@@ -19,13 +19,6 @@ COLUMNS = pl.Schema(
         "seconds": pl.Float64(),
     }
 )
-
-
-class Decider(NamedTuple):
-    """The one that last scored a setup, and whether any scoring has finished without errors."""
-
-    code: Fingerprint
-    finished: bool
 
 
 def as_frame(rows: Sequence[Sequence[Any]]) -> pl.DataFrame:
@@ -53,18 +46,16 @@ def register(session: Session, setup: str, model: str, answers: Sequence[str]) -
     )
 
 
-def decider(session: Session, setup: str) -> Decider | None:
-    query = "SELECT fingerprint, finished FROM measurand_deciders WHERE setup = ?"
+def decider(session: Session, setup: str) -> Fingerprint:
+    query = "SELECT fingerprint FROM measurand_deciders WHERE setup = ?"
     rows = session.rows(query, [setup]) if on_demand.exists(session, "deciders") else []
-    return next((Decider(json.loads(code), finished) for code, finished in rows), None)
+    return next((json.loads(code) for (code,) in rows), {})
 
 
-def set_decider(session: Session, setup: str, new: Decider) -> None:
+def set_decider(session: Session, setup: str, code: Fingerprint) -> None:
     on_demand.create(session, "deciders")
     session.rows("DELETE FROM measurand_deciders WHERE setup = ?", [setup])
-    session.rows(
-        "INSERT INTO measurand_deciders VALUES (?, ?, ?)", [setup, json.dumps(new.code), new.finished]
-    )
+    session.rows("INSERT INTO measurand_deciders VALUES (?, ?)", [setup, json.dumps(code)])
 
 
 def add(session: Session, setup: str, answers: pl.DataFrame) -> None:
