@@ -144,3 +144,14 @@ def test_replicates_needed():
 def test_replicates_needed_refusals(given):
     with pytest.raises(ms.UsageError):
         ms.replicates_needed(0.01, **given)
+
+
+def test_an_estimator_that_is_exact_but_for_rounding_has_no_bias():
+    truth = np.random.default_rng(0).uniform(1, 2, 500)
+    rows = {"exact": np.nextafter(truth, 3), "shifted": truth + 1e-9, "truth": truth}
+    bias = {
+        name: ms.performance(rows, estimate=name, truth="truth", metric="bias").view().row(0, named=True)
+        for name in ("exact", "shifted")
+    }
+    assert bias["exact"]["lower"] <= bias["exact"]["estimate"] == 0 <= bias["exact"]["upper"]
+    assert bias["shifted"]["estimate"] == pytest.approx(1e-9, rel=1e-5)

@@ -12,7 +12,7 @@ from measurand.compile.lower import as_number, guarded, row_condition, row_value
 from measurand.compile.plan import Measure, Plan, input_column
 from measurand.compile.population import Population
 from measurand.compile.tree import Node, all_of, column, cte, finite, named, own, sql, text
-from measurand.schema.formula import AGGREGATES, columns_of, parse_formula
+from measurand.schema.formula import AGGREGATES, averaged, columns_of, parse_formula
 
 # Each aggregate over single rows, and over runs of like rows where that is possible.
 _AGGREGATES = {
@@ -147,7 +147,7 @@ class _Builder:
         used = shared.used(reads)
         n_used = shared.total("count", used)
         size = shared.total("count", lone.term) if lone else n_used
-        estimate = self.estimates.add("estimate", guarded(tree))
+        estimate = self.estimates.add("estimate", self._beyond_rounding(guarded(tree), measure))
 
         influence = own(f"influence_{len(self.influences) + 1}")
         self.influences.append(named(self._influence(slopes, None if lone else used), influence))
@@ -175,6 +175,15 @@ class _Builder:
             sd=sd,
             median=median,
         )
+
+    def _beyond_rounding(self, estimate: Node, measure: Measure) -> Node:
+        """A mean difference, such as a bias, is rounded as coarsely as the numbers that it is taken of."""
+        row, shared = averaged(measure.formula), self.shared
+        if shared.weighted or not isinstance(row, exp.Sub):
+            return estimate
+        subtracted = shared.term(row.expression, measure.reads)
+        scale = shared.sums.add("scale", sql("avg(abs(:x))", x=subtracted))
+        return sql("CASE WHEN abs(:x) < 1e-14 * :scale THEN 0 ELSE :x END", x=estimate, scale=scale)
 
     def _described(self, x: exp.Column, *, is_binary: bool) -> tuple[Node, Node]:
         """A column's SD and median. Those of zeros and ones follow from their mean."""
