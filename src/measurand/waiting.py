@@ -1,6 +1,7 @@
-"""Waiting that Ctrl-C can end. Polars' signal handler restarts a wait that has no timeout."""
+"""Work in threads, and waiting that Ctrl-C can end. Polars' signal handler restarts a wait that has no timeout."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import Any, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, TypeVar
 POLL_SECONDS = 0.05
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def wait_until(is_over: Callable[..., object]) -> None:
@@ -30,3 +32,14 @@ def ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
                 return
             coming = worker.submit(list, islice(items, 1))
             yield made.pop()
+
+
+def in_order(work: Callable[[Item], Result], items: Sequence[Item], workers: int) -> Iterator[Result]:
+    """`map` in threads. A failure waits only for the few items already queued."""
+    waiting: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for place, item in enumerate(items, 1):
+            waiting.append(pool.submit(work, item))
+            while waiting and (len(waiting) >= 4 * workers or place == len(items)):
+                wait_for(waiting[0])
+                yield waiting.popleft().result()

@@ -173,20 +173,18 @@ class _Body:
 
     def _parse_regular(self, text: str) -> pl.DataFrame | None:
         """The rows, if each is one whole line with the usual number of fields and is not blank."""
-        separator, quoted = self.separator, '"' in text
+        separator, quoted, data = self.separator, '"' in text, text.encode()
         if quoted and separator != " " and ' "' in text:
             return None
         try:
-            frame = pl.read_csv(
-                text.encode(), has_header=False, separator=separator, schema=self._schema(self.usual)
-            )
+            frame = pl.read_csv(data, has_header=False, separator=separator, schema=self._schema(self.usual))
         except pl.exceptions.PolarsError:
             return None
         # Polars refuses a long row but pads a short one, which only a count of the separators reveals.
-        surplus = text.count(separator) - frame.height * (self.usual - 1)
+        surplus = _count(data, separator) - frame.height * (self.usual - 1)
         if quoted:
             surplus -= sum(int(cells.str.count_matches(separator, literal=True).sum()) for cells in frame)
-        if surplus or frame.height != text.count("\n") or _has_blank_row(frame):
+        if surplus or frame.height != _count(data, "\n") or _has_blank_row(frame):
             return None
         return frame.with_columns(
             pl.lit(None, pl.String).alias(str(index)) for index in range(self.usual, self.most)
@@ -236,6 +234,13 @@ class _Body:
             f"the header on line {self.lines_above} has {self.fewest}: "
             f"{self.separator.join(row)[:80]!r}. {remedy}"
         )
+
+
+def _count(data: bytes, character: str) -> int:
+    """Several times as quick as `bytes.count`."""
+    import numpy as np
+
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
 
 
 def _next_chunk(stream: TextIO) -> str:

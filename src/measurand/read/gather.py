@@ -13,6 +13,8 @@ from measurand.read.part import Numbering, Part, reading
 
 BATCH_ROWS = 1_000_000
 BATCH_BYTES = 128 << 20
+KEPT_BYTES = 3 * BATCH_BYTES
+_SURVEY_SHARE = 4
 _TEXT_CELL_BYTES = 16  # What a cell of text takes besides its characters.
 
 _Piece = tuple[int, pl.DataFrame]
@@ -34,42 +36,56 @@ class Gatherer:
         self._parts = parts
         self._block_starts: list[int] = []
         self._block_origins: list[tuple[Part, Numbering]] = []
-        self._only_batch: list[_Piece] | None = None
+        self._kept: list[_Piece] | None = None
 
     def place(self, row: int) -> str:
         block = bisect_right(self._block_starts, row) - 1
         part, numbering = self._block_origins[block]
         return f"{part.name}, {part.table.unit} {numbering[row - self._block_starts[block]]}"
 
-    def batches(self) -> Iterator[list[Stretch]]:
+    def batches(self, *, surveying: bool = False) -> Iterator[list[Stretch]]:
+        """A survey's batches are small, since it may stop early, and are kept for the next pass if they fit."""
         start = 0
-        for pieces in [self._only_batch] if self._only_batch else self._pieces():
+        for pieces in self._gathered(BATCH_ROWS // _SURVEY_SHARE if surveying else BATCH_ROWS, surveying):
             stretches = []
             for _, alike in groupby(pieces, self._shape):
                 stretches.append(self._stretch(list(alike), start))
                 start += stretches[-1].height
             yield stretches
 
-    def _pieces(self) -> Iterator[list[_Piece]]:
+    def _gathered(self, most_rows: int, keeping: bool) -> Iterator[list[_Piece]]:
         pieces: list[_Piece] = []
-        start = rows = size = 0
+        every: list[_Piece] = []
+        rows = size = total = 0
+        for piece in self._kept or self._pieces():
+            height, weight = piece[1].height, self._weight(piece)
+            if pieces and (rows + height > most_rows or size + weight > BATCH_BYTES):
+                yield pieces
+                pieces, rows, size = [], 0, 0
+            pieces.append(piece)
+            rows, size, total = rows + height, size + weight, total + weight
+            if keeping and total <= KEPT_BYTES:
+                every.append(piece)
+            else:
+                every = []
+        self._kept = every or (pieces if size == total else None)
+        yield pieces
+
+    def _weight(self, piece: _Piece) -> int:
+        index, frame = piece
+        text_columns = sum(dtype in (None, pl.String) for dtype in self._parts[index].table.types)
+        return int(frame.estimated_size()) + _TEXT_CELL_BYTES * text_columns * frame.height
+
+    def _pieces(self) -> Iterator[_Piece]:
+        start = 0
         for index, part in enumerate(self._parts):
-            text_columns = sum(dtype in (None, pl.String) for dtype in part.table.types)
             with reading(part.name):
                 for block in part.table.blocks():
-                    height = block.frame.height
-                    weight = int(block.frame.estimated_size()) + _TEXT_CELL_BYTES * text_columns * height
-                    if pieces and (rows + height > BATCH_ROWS or size + weight > BATCH_BYTES):
-                        yield pieces
-                        pieces, rows, size = [], 0, 0
                     if not self._block_starts or start > self._block_starts[-1]:
                         self._block_starts.append(start)
                         self._block_origins.append((part, block.numbering))
-                    pieces.append((index, block.frame))
-                    start, rows, size = start + height, rows + height, size + weight
-        if rows == start:
-            self._only_batch = pieces
-        yield pieces
+                    start += block.frame.height
+                    yield index, block.frame
 
     def _shape(self, piece: _Piece) -> object:
         part = self._parts[piece[0]]

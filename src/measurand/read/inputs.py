@@ -1,16 +1,19 @@
 """The whole input of a command: its columns, their types, and its rows in batches."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from itertools import chain
+from operator import call
+from typing import Self, TypeVar
 
 import polars as pl
 
 from measurand.errors import EXAMPLES_SHOWN, Example, Problem
 from measurand.read.cells import Kind, as_text
-from measurand.read.convert import convert, require_castable
+from measurand.read.convert import Failure, convert, require_castable
 from measurand.read.gather import Gatherer, Stretch
 from measurand.read.levels import LevelWatch
 from measurand.read.names import Speller, fold, missing_column, require_few_columns
@@ -18,6 +21,11 @@ from measurand.read.part import Part, reading
 from measurand.read.path_keys import PathPattern
 from measurand.read.sources import Sources
 from measurand.read.survey import KeySurvey, ValueSurvey, declared_type
+from measurand.waiting import ahead, in_order
+
+_THREADS_FROM_ROWS = 20_000
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -132,13 +140,19 @@ class Inputs:
             if (name, kind) not in self._surveys
         }
         undecided = {name: survey for (name, _), survey in surveys.items()}
-        for stretches in self._gatherer.batches() if undecided else []:
-            for stretch in stretches:
-                for name in undecided.keys() & stretch.columns.keys():
-                    undecided[name].see(stretch.columns[name], stretch.decimals, stretch.start)
-            undecided = {name: survey for name, survey in undecided.items() if not survey.is_text}
-            if not undecided:
-                break
+        if not undecided:
+            return
+        with closing(ahead(self._gatherer.batches(surveying=True))) as batches:
+            for stretch in chain.from_iterable(batches):
+                jobs = [
+                    partial(survey.see, stretch.columns[name], stretch.decimals, stretch.start)
+                    for name, survey in undecided.items()
+                    if name in stretch.columns
+                ]
+                _column_by_column(jobs, stretch)
+                undecided = {name: survey for name, survey in undecided.items() if not survey.is_text}
+                if not undecided:
+                    break
         self._surveys |= surveys
 
     def _cast(
@@ -148,25 +162,36 @@ class Inputs:
         types: dict[str, pl.DataType],
         problems: list[Problem],
     ) -> pl.DataFrame:
-        columns = {}
         absent = pl.Series().extend_constant(None, stretch.height)
-        for name, dtype in types.items():
+
+        def cast(name: str, dtype: pl.DataType) -> tuple[pl.Series, list[Problem]]:
             cells, kind = stretch.columns.get(name, absent), kinds.get(name)
             if kind is Kind.KEY and dtype == pl.String and self._levels.knows(name, cells):
-                columns[name] = cells
-                continue
+                return cells, []
             with reading(f"column {name!r}"):
-                columns[name], failures = convert(cells, kind, dtype, stretch.decimals)
+                values, failures = convert(cells, kind, dtype, stretch.decimals)
             if kind in (Kind.KEY, Kind.LABEL) and dtype == pl.String:
-                self._levels.see(name, columns[name])
-            for failure in failures:
-                rows = failure.rows.head(EXAMPLES_SHOWN)
-                examples = tuple(
-                    Example(self.place(stretch.start + row), word)
-                    for row, word in zip(rows, as_text(cells.gather(rows)), strict=True)
-                )
-                problems.append(Problem(name, failure.rule, failure.remedy, len(failure.rows), examples))
-        return pl.DataFrame(columns)
+                self._levels.see(name, values)
+            return values, [self._failed(name, cells, failure, stretch.start) for failure in failures]
+
+        results = _column_by_column([partial(cast, *each) for each in types.items()], stretch)
+        problems += [problem for _, found in results for problem in found]
+        return pl.DataFrame({name: values for name, (values, _) in zip(types, results, strict=True)})
+
+    def _failed(self, name: str, cells: pl.Series, failure: Failure, start: int) -> Problem:
+        rows = failure.rows.head(EXAMPLES_SHOWN)
+        examples = tuple(
+            Example(self.place(start + row), word)
+            for row, word in zip(rows, as_text(cells.gather(rows)), strict=True)
+        )
+        return Problem(name, failure.rule, failure.remedy, len(failure.rows), examples)
+
+
+def _column_by_column(jobs: Sequence[Callable[[], Result]], stretch: Stretch) -> list[Result]:
+    """Polars works on a single series with one thread."""
+    if stretch.height < _THREADS_FROM_ROWS:
+        return [job() for job in jobs]
+    return list(in_order(call, jobs, pl.thread_pool_size()))
 
 
 def open_inputs(

@@ -111,10 +111,10 @@ class Layout:
                 )
 
     def _refuse_repeated_header(self, block: Block, named: list[int]) -> None:
-        suspects = block.frame.to_series(named[-1]).str.contains(self.cells[named[-1]], literal=True)
-        if not suspects.any():
+        last, name = block.frame.to_series(named[-1]), self.cells[named[-1]]
+        if not last.str.contains(name, literal=True).any():
             return
-        rows = suspects.arg_true()
+        rows = (last.str.strip_chars(PADDING) == name).arg_true()
         for index in named:
             rows = rows.filter(tidy(block.frame.to_series(index).gather(rows)) == self.cells[index])
             if rows.is_empty():
