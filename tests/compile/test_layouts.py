@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 import measurand as ms
 from measurand.analysis import sorting
 from measurand.compile import results, step_block
+from measurand.read import gather
 
 
 def for_many_rows(monkeypatch):
@@ -89,6 +90,22 @@ def test_ranks_stay_right_in_a_client_that_keeps_no_order_and_after_its_own_chan
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(step_block, "QUICK_FROM_ROWS", 10**9)
         assert_frame_equal(found, ms.evaluate(changed, **options).view(), rel_tol=1e-8)
+
+
+def test_sorted_rows_keep_their_text_when_levels_come_late(tmp_path, monkeypatch):
+    for_many_rows(monkeypatch)
+    monkeypatch.setattr(gather, "BATCH_ROWS", 12_000)
+    rows = rows_of("binary_classification", 36_000, 9).with_row_index("line").cast({"line": pl.Int64})
+    late = pl.when(pl.col("line") > 12_000).then(pl.format("new {}", pl.col("line") // 50))
+    names = pl.format("name {}", pl.col("line") // 2)
+    rows = rows.with_columns(late=late.when(pl.col("line") % 7 > 0).then("site"), name=names).rename(
+        {"late": "^s.*$"}
+    )
+    run = ms.evaluate(
+        list(rows.iter_slices(12_000)), db=tmp_path / "s.duckdb", **flags("binary_classification")
+    )
+    assert run.rows()["p"].is_sorted(descending=True)
+    assert run.rows().sort("line").rows() == rows.rows()
 
 
 def test_a_duplicate_id_is_found_at_its_line_although_the_rows_were_sorted(tmp_path, monkeypatch):
