@@ -63,6 +63,9 @@ class KeySurvey:
     def see(self, cells: pl.Series, decimals: Decimals, start: int) -> None:
         text = with_points(tidy(cells.unique() if repeats_itself(cells) else cells).drop_nulls(), decimals)
         values = text.cast(pl.Float64, strict=False)
+        if values.has_nulls():
+            self.is_text = True
+            return
         whole = text.cast(pl.Int64, strict=False).cast(pl.String).equals(text)
         self._whole &= whole
         self._decimal &= not _long_integers(text, values).any() and (
