@@ -7,6 +7,7 @@ is written to that file, and one with `title="output"` must be what the last com
 import re
 import shlex
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import cli_reference
@@ -47,6 +48,21 @@ def test_examples(page, folder, cli):
         elif language in ("sh", "bash"):
             for arguments in commands(block.content):
                 printed = cli("", *arguments).stdout
+
+
+def test_no_two_pages_share_a_store():
+    """A reader follows the pages in one folder, where one page's run would refuse another's."""
+    pages = Counter(
+        store
+        for page in PAGES
+        for store in {
+            name
+            for block in MarkdownIt().parse(page.read_text(encoding="utf-8"))
+            if block.info in ("sh", "python")
+            for name in re.findall(r"[\w.-]+\.duckdb", block.content)
+        }
+    )
+    assert [store for store, count in pages.items() if count > 1] == []
 
 
 def test_the_readmes_first_command(cli, monkeypatch):

@@ -49,3 +49,4 @@ run = ms.run_simulation(
     replicates=200,
     seed=1,
 )
+run.write(view="calibration")
