@@ -229,3 +229,23 @@ def test_latex_spells_what_pdflatex_lacks():
 def test_latex_spells_powers_of_ten_and_infinity():
     text = render(pl.DataFrame({"x": [1.5e-9, 2e20, float("-inf")]}), "latex")
     assert all(cell in text for cell in (r"$1.5\times10^{-9}$", r"$2\times10^{20}$", r"$-\infty$"))
+
+
+def test_gaps_say_what_they_are_and_round_the_prevalence():
+    gaps = pl.DataFrame(
+        {
+            "subgroup": "site",
+            "level": ["a", "b"],
+            "metric": "auroc",
+            "estimate": [0.1, -0.1],
+            "se": 0.05,
+            "p_value": 0.046,
+            "prevalence": [5 / 13, 1 / 2200],
+        }
+    )
+    layout = Layout(("subgroup", "level"))
+    lines = words(render(gaps, "table", layout))
+    assert [line.split()[-1] for line in lines[2:4]] == ["0.385", "0.000455"]
+    assert lines[-1] == "Estimates are each level minus the mean of the other levels."
+    for other in (gaps.drop("p_value"), gaps.with_columns(reference=pl.lit("old"))):
+        assert "other levels" not in render(other, "table", layout)

@@ -89,3 +89,11 @@ def test_failed_and_missing_rows():
     text = said(ms.summarize(rows, status="state"), "Missing")
     assert "count only in failure_rate: 2." in text
     assert "in the metric that loses most: 1." in text
+
+
+@pytest.mark.parametrize(("n", "cautions"), [(200, []), (20, ["1 of 1."])])
+def test_caution_is_about_the_results_across_folds(n, cautions):
+    rows = {"fold": np.arange(n) % 5, "y": np.zeros(n), "p": np.random.default_rng(0).normal(size=n)}
+    run = ms.evaluate(rows, task="regression", truth="y", prediction="p", metric="mae")
+    found = [finding.text for finding in findings(Subject(run)) if finding.topic == "Caution"]
+    assert [text.partition(": ")[2] for text in found] == cautions

@@ -34,7 +34,7 @@ def arrange(frame: pl.DataFrame, layout: Layout | None, width: int) -> Table:
     for table in _arrangements(frame, layout, keys, varying, width):
         if table_width(table) <= width:
             break
-    legend = _sentences(_describe_reference(constants), table.legend, _describe_constants(constants))
+    legend = _sentences(_describe_differences(frame, constants), table.legend, _describe_constants(constants))
     return replace(table, title=one_line(layout.title), legend=legend, notes=notes)
 
 
@@ -158,7 +158,9 @@ def _describe_by(column: Column, labels: Sequence[str]) -> str:
     return f"{column.header[:1].upper()}{column.header[1:]}: {'; '.join(parts)}."
 
 
-def _describe_reference(constants: list[Field]) -> str:
+def _describe_differences(frame: pl.DataFrame, constants: list[Field]) -> str:
+    if {"level", "estimate", "p_value"} <= set(frame.columns) and "reference" not in frame.columns:
+        return "Estimates are each level minus the mean of the other levels."
     references = [field.column.cells[0] for field in constants if field.column.header == "reference"]
     return f"Estimates are differences from {references[0]}." if references else ""
 

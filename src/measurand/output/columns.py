@@ -84,6 +84,8 @@ def result_fields(frame: pl.DataFrame, layout: Layout) -> tuple[list[Field], lis
             fields.append(Field(Role.RESULT, Column(HEADERS[name], cells, numeric=True)))
     for name in sorted(unread, key=lambda name: (name != "nominal", name == "units")):
         column = plain_column(unread[name], null="")
+        if name == "prevalence":
+            column = replace(column, cells=_formatted(unread[name], numbers.three_digits))
         fields.append(Field(Role.CONTEXT, replace(column, header=HEADERS.get(name, column.header))))
     main = fields[0] if fields else Field(Role.RESULT, Column("", [""] * frame.height))
     main = Field(Role.RESULT, replace(main.column, marks=marks))

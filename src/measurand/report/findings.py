@@ -209,11 +209,14 @@ def _missing(subject: Subject) -> Iterator[Finding]:
     shown = (subject.first("subgroups") or summary).frame
     if (undefined := shown.filter(pl.col("estimate").is_null())).height:
         notes = Counter(undefined["note"].drop_nulls()).most_common()
-        text = f"Undefined results: {undefined.height:,} of {shown.height:,}."
+        where = " within single folds" if "folds" in subject.run.views else ""
+        text = f"Undefined results{where}: {undefined.height:,} of {shown.height:,}."
         found.append(
             Finding("Missing", text, some([f"{note} ({n:,})" for note, n in notes]), is_warning=True)
         )
     yield from found or [Finding("Missing", "No row is missing or failed, and every result is defined.")]
+    if across := subject.first("folds"):  # Single folds are small, but no finding rests on one.
+        shown = across.frame
     if rough := sum(map(wording.is_rough, shown[["note"]].iter_rows(named=True))):
         text = f"Results on so little data that their intervals and tests are rough: {rough:,} of {shown.height:,}."
         yield Finding("Caution", text)
