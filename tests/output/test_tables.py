@@ -249,3 +249,8 @@ def test_gaps_say_what_they_are_and_round_the_prevalence():
     assert lines[-1] == "Estimates are each level minus the mean of the other levels."
     for other in (gaps.drop("p_value"), gaps.with_columns(reference=pl.lit("old"))):
         assert "other levels" not in render(other, "table", layout)
+
+
+def test_a_lone_error_stays_in_its_row():
+    errors = pl.DataFrame({"method": ["a"], "source": "task", "n_tasks": 6, "error_message": "diverged"})
+    assert words(render(errors, "table", LAYOUT))[-1] == "a task 6 diverged"

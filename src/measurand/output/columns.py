@@ -78,6 +78,7 @@ def result_fields(frame: pl.DataFrame, layout: Layout) -> tuple[list[Field], lis
         fields += _estimate_fields(unread, layout.confidence)
     elif "difference" in unread:
         fields += _disparity_fields(unread)
+    has_result = bool(fields)
     for name in ("p_value", "p_adjusted"):
         if name in unread:
             cells = _formatted(unread.pop(name), numbers.p_value)
@@ -86,7 +87,9 @@ def result_fields(frame: pl.DataFrame, layout: Layout) -> tuple[list[Field], lis
         column = plain_column(unread[name], null="")
         if name == "prevalence":
             column = replace(column, cells=_formatted(unread[name], numbers.three_digits))
-        fields.append(Field(Role.CONTEXT, replace(column, header=HEADERS.get(name, column.header))))
+        # In a view without an estimate, such as a study's errors, all but the row counts are the result.
+        role = Role.CONTEXT if has_result or name in HEADERS else Role.RESULT
+        fields.append(Field(role, replace(column, header=HEADERS.get(name, column.header))))
     main = fields[0] if fields else Field(Role.RESULT, Column("", [""] * frame.height))
     main = Field(Role.RESULT, replace(main.column, marks=marks))
     return [main, *(field for field in fields[1:] if any(field.column.cells))], notes
