@@ -155,3 +155,9 @@ def test_an_estimator_that_is_exact_but_for_rounding_has_no_bias():
     }
     assert bias["exact"]["lower"] <= bias["exact"]["estimate"] == 0 <= bias["exact"]["upper"]
     assert bias["shifted"]["estimate"] == pytest.approx(1e-9, rel=1e-5)
+
+
+def test_a_repeated_id_names_the_key_that_was_left_out():
+    rows = {"rep": [1, 1, 2, 2] * 5, "n": np.repeat(range(5), 4), "term": ["a", "b"] * 10, "line": range(20)}
+    with pytest.raises(ms.InputError, match=r"differ in 'term'\. For a result of each, .*--parameter"):
+        ms.performance(rows | {"b": np.arange(20) / 3}, estimate="b", by="n", id="rep")

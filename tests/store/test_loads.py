@@ -47,7 +47,7 @@ def test_the_same_rows_again_change_no_byte():
     [
         (OTHER, {}, "other rows.*--append.*--replace"),
         ({"id": [1, 2, 3], "x": [2.0, 1.0, 6.0]}, {}, "other rows"),
-        (ROWS, {"confidence": 0.9}, "--confidence was null and is now 0.9"),
+        (ROWS, {"confidence": 0.9}, "--confidence was not given and is now 0.9"),
         (OTHER, {"append": True, "metric": "x"}, "--metric was"),
         ({"id": [1, 1], "x": [1, 2]}, {"replace": True}, "id repeats"),
         ({"id": [1, 2], "x": ["1", "oops"]}, {"replace": True, "metric": "x"}, "oops"),

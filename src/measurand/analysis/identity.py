@@ -15,6 +15,17 @@ from measurand.store.session import Session
 Locate = Callable[[Sequence[str], Sequence[object]], list[str]]
 
 
+def _for_repeats(analysis: Analysis[Any], apart: Sequence[str]) -> str:
+    flags = "--by, --method or --parameter" if hasattr(analysis.options, "parameter") else "--by or --method"
+    advice = (
+        f"These rows differ in {' and '.join(map(repr, apart[:3]))}. For a result of each, name that in {flags}."
+        if apart
+        else f"Remove the duplicates, or name what tells the rows apart in {flags}."
+    )
+    cluster = analysis.cluster or analysis.options.id[0]
+    return f"{advice} Only if they measure the same thing again, pool them with --cluster {cluster}."
+
+
 def check_ids(
     analysis: Analysis[Any],
     session: Session,
@@ -44,9 +55,8 @@ def check_ids(
         remedy = f"If ids start anew in each cluster, pass --id {cluster},{','.join(ids)}."
     else:
         fault = "An id repeats within its cell"
-        remedy = remedy or (
-            "Remove the duplicates, or name what tells the rows apart in --by or --method. "
-            f"If the repeats belong together, pass --cluster {cluster or ids[0]}."
+        remedy = remedy or _for_repeats(
+            analysis, checks.columns_apart(session, table, dict(zip(key, values, strict=True)))
         )
     raise InputError(
         f"{fault}: {which} ({count:,} such {'id' if count == 1 else 'ids'} in all).{places}\n{remedy}"

@@ -1,6 +1,5 @@
 """What keeps new rows from joining a stored run."""
 
-import json
 from collections.abc import Mapping
 
 import polars as pl
@@ -26,10 +25,25 @@ def refuse_stray_append(session: Session, name: str) -> None:
         )
 
 
+def _as_typed(value: object) -> str:
+    match value:
+        case None | False | []:
+            return "not given"
+        case True:
+            return "given"
+        case [[*_], *_]:
+            return " and ".join(map(_as_typed, value))
+        case [*items]:
+            return ",".join(map(str, items))
+        case {**pairs}:
+            return ",".join(f"{name}={each}" for name, each in pairs.items())
+    return str(value)
+
+
 def refuse_other_definition(stored: Record, new: Record, *, appending: bool) -> None:
     was, now = stored.options, new.options
     differences = [
-        f"{flag(name)} was {json.dumps(was.get(name))} and is now {json.dumps(now.get(name))}"
+        f"{flag(name)} was {_as_typed(was.get(name))} and is now {_as_typed(now.get(name))}"
         for name in was | now
         if was.get(name) != now.get(name) and not (appending and name in _MAY_CHANGE_ON_APPEND)
     ]

@@ -23,6 +23,8 @@ class _Kind:
     needs: str = ""
 
 
+_PAIRING = "--id to pair the methods' rows"
+
 VIEWS = {
     "summary": _Kind("One row for each cell and metric.", finish.estimates),
     "subgroups": _Kind(
@@ -33,7 +35,7 @@ VIEWS = {
     "comparison": _Kind(
         "Each method minus the reference, on the ids that they share.",
         finish.comparison,
-        "--method, and --id to pair the methods' rows",
+        f"--method, and {_PAIRING}",
     ),
     "folds": _Kind("The mean of the folds' estimates.", finish.estimates, "a fold column or path key"),
 }
@@ -86,11 +88,10 @@ def default_view(plan: Plan) -> str:
 
 def check_view(plan: Plan, name: str) -> None:
     if name not in view_names(plan):
-        why = (
-            f"The view {name!r} needs {VIEWS[name].needs}."
-            if name in VIEWS
-            else f"There is no view {name!r}."
-        )
+        why = f"There is no view {name!r}."
+        if name in VIEWS:
+            lacks_only_id = name == "comparison" and plan.grouping.method and not plan.grouping.pairs_methods
+            why = f"The view {name!r} needs {_PAIRING if lacks_only_id else VIEWS[name].needs}."
         raise UsageError(f"{why} This run has: {', '.join(view_names(plan))}.")
 
 

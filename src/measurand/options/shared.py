@@ -76,7 +76,9 @@ class Options:
     append: bool = setting(switch, "", "Add these rows to the stored run.", False)
     replace: bool = setting(switch, "", "Replace the stored run.", False)
 
-    view: str | None = setting(word, "VIEW", "summary, subgroups, gaps, disparity, comparison or folds.")
+    view: str | None = setting(
+        word, "VIEW", "summary, subgroups, gaps, disparity, comparison, folds, or one of a study's own."
+    )
     format: str | None = setting(one_of(*FORMATS), "|".join(FORMATS), "How to print the result.")
     output: Path | None = setting(path, "FILE", "Write to this file, in the format of its extension.")
 

@@ -1,10 +1,12 @@
 """Questions about a table's rows as a whole."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from measurand.compile.source import Table
 from measurand.compile.tree import Node, all_of, same, sql
 from measurand.store.session import Session
+
+_COLUMNS_TRIED = 50
 
 
 def fingerprint(session: Session, table: Table, where: Node) -> object:
@@ -95,3 +97,31 @@ def has_nulls(session: Session, table: Table, name: str) -> bool:
 def count_roughly_distinct(session: Session, table: Table, name: str) -> int:
     template = "SELECT approx_count_distinct(:value) FROM :rows AS stored"
     return int(session.value(sql(template, rows=table.node, value=table.column(name))))
+
+
+def columns_apart(session: Session, table: Table, shared: Mapping[str, object]) -> list[str]:
+    """Columns of labels in which the rows with these values all differ: probably keys that were not named."""
+    labels = [name for name, kind in table.types.items() if kind != "DOUBLE" and name not in shared]
+    where = all_of(
+        sql(
+            ":a IS NOT DISTINCT FROM :b",
+            a=table.column(name),
+            b=None if value is None else table.value_like(name, str(value)),
+        )
+        for name, value in shared.items()
+    )
+    candidates = labels[:_COLUMNS_TRIED]
+    count, *distinct = session.rows(
+        sql(
+            "SELECT count(*), :distinct FROM :rows AS stored WHERE :where",
+            distinct=[sql("count(DISTINCT :x)", x=table.column(name)) for name in candidates],
+            rows=table.node,
+            where=where,
+        )
+    )[0]
+    # A key has about as many values in the whole table as it has here.
+    return [
+        name
+        for name, found in zip(candidates, distinct, strict=True)
+        if found == count and count_roughly_distinct(session, table, name) <= 2 * count
+    ]
