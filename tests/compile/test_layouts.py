@@ -1,5 +1,7 @@
 """The SQL is laid out differently for few and for many rows. Every layout must give the same numbers."""
 
+from datetime import timedelta
+
 import duckdb
 import numpy as np
 import polars as pl
@@ -113,3 +115,18 @@ def test_a_duplicate_id_is_found_at_its_line_although_the_rows_were_sorted(tmp_p
     (tmp_path / "in.csv").write_text("sample_id,y,p\na,1,0.1\nb,0,0.9\na,1,0.5\n")
     with pytest.raises(ms.InputError, match=r"line 2\n.*line 4"):
         ms.evaluate(tmp_path / "in.csv", db=tmp_path / "s.duckdb", **flags("binary_classification"))
+
+
+@pytest.mark.parametrize("cluster", [None, "patient"])
+def test_like_columns_keep_their_result_rows_when_the_store_is_emptied(cluster, tmp_path):
+    rows = {name: [1.0, 2.0] for name in "abcde"} | {"patient": ["x", "y"]}
+    run = ms.summarize(rows, cluster=cluster, db=tmp_path / "s.duckdb")
+    assert "long_rows" in run.sql()
+    with duckdb.connect(tmp_path / "s.duckdb") as connection:
+        connection.execute("DELETE FROM data_rows")
+    assert run.view().select("metric", "estimate", "n_used").rows() == [(name, None, 0) for name in "abcde"]
+
+
+def test_a_duration_as_a_key_is_shown_as_text():
+    run = ms.summarize({"wait": [timedelta(hours=5), timedelta(days=1)] * 2, "x": [1, 2, 3, 6]}, by="wait")
+    assert dict(run.view().select("wait", "estimate").rows()) == {"05:00:00": 2, "24:00:00": 4}

@@ -135,6 +135,21 @@ def test_stray_words(save):
         assert inputs.stray_words("b") == inputs.stray_words("c") == []
 
 
+@pytest.mark.parametrize(("first", "settled_from"), [("oops,1\n", 100), ("oops,1\noops,1\n5,1\n", 1)])
+def test_stray_words_are_found_where_they_come_first(save, monkeypatch, first, settled_from):
+    monkeypatch.setattr(survey, "SETTLED_FROM_ROWS", settled_from)
+    monkeypatch.setattr("measurand.read.gather.BATCH_ROWS", 12)
+    monkeypatch.setattr("measurand.read.delimited.CHUNK_CHARACTERS", 24)
+    with open_inputs([save("a,b\n" + first), save("b,a\n1,2\n1,3\n1,4\n", "more.csv")]) as inputs:
+        assert inputs.stray_words("a")[0].place == "in.csv, line 2"
+
+
+@pytest.mark.parametrize("negative", ["(0.5)", "0.5-"])
+def test_a_ledgers_negatives_are_strays_however_many(save, negative):
+    with open_inputs(save(f"a,b\n1,1\n{negative},2\n{negative},3\n")) as inputs:
+        assert [stray.value for stray in inputs.stray_words("a")] == [negative] * 2
+
+
 @pytest.mark.parametrize("twin", ["north", "North.", "\uff2eorth"])
 def test_near_twin_levels_warn_once(column, twin):
     with pytest.warns(MeasurandWarning, match="differ only") as caught:

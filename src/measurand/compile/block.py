@@ -47,7 +47,12 @@ class Block:
     ctes: list[exp.CTE]
     outputs: list[Output]
     reads_variances: bool
-    is_long: bool = False
+    # The measures that a long block's output stands for.
+    long_names: Sequence[Node] = ()
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self.long_names)
 
     @property
     def tags(self) -> list[exp.Column]:

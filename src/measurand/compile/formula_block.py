@@ -274,4 +274,5 @@ def formula_block(
         cte("influences", population.numbered(influences, "terms", "estimates", tags)),
         cte("variances", plain_variances(from_influences, weighted=weighted, tags=tags)),
     ]
-    return Block(name, ctes, outputs, reads_variances=bool(from_influences), is_long=long)
+    names = [text(measure.name) for measure in measures if long]
+    return Block(name, ctes, outputs, reads_variances=bool(from_influences), long_names=names)

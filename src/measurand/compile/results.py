@@ -129,7 +129,10 @@ def _unit_spreads(block: Block, population: Population) -> list[exp.CTE]:
 def _block_results(block: Block, population: Population) -> Node:
     unit = population.unit
     needs_variances = block.reads_variances and population.has_plain_variance
-    statistics = "SELECT * FROM (SELECT g FROM groups) AS every_group LEFT JOIN estimates USING (g)"
+    # With no keys there is a group even when there are no rows, and each metric has its result there.
+    statistics = (
+        "SELECT * FROM (SELECT g, :every FROM groups) AS every_group LEFT JOIN estimates USING (g, :tags)"
+    )
     ctes = [
         *block.ctes,
         cte(
@@ -137,6 +140,7 @@ def _block_results(block: Block, population: Population) -> Node:
             sql(
                 statistics + (" LEFT JOIN variances USING (g, :tags)" if needs_variances else ""),
                 tags=block.tags,
+                every=[sql("unnest([:names]) AS metric", names=block.long_names)] if block.is_long else [],
             ),
         ),
         cte("parts", union_all([_branch(block, output, population) for output in block.outputs])),

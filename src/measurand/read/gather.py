@@ -10,6 +10,7 @@ import polars as pl
 from measurand.errors import InputError
 from measurand.read.cells import Decimals, as_text, canonical_label, numbers
 from measurand.read.part import Numbering, Part, reading
+from measurand.waiting import stop_if_unwanted
 
 BATCH_ROWS = 1_000_000
 BATCH_BYTES = 128 << 20
@@ -58,6 +59,7 @@ class Gatherer:
         every: list[_Piece] = []
         rows = size = total = 0
         for piece in self._kept or self._pieces():
+            stop_if_unwanted()
             height, weight = piece[1].height, self._weight(piece)
             if pieces and (rows + height > most_rows or size + weight > BATCH_BYTES):
                 yield pieces

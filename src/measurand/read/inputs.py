@@ -150,7 +150,7 @@ class Inputs:
                     if name in stretch.columns
                 ]
                 _column_by_column(jobs, stretch)
-                undecided = {name: survey for name, survey in undecided.items() if not survey.is_text}
+                undecided = {name: survey for name, survey in undecided.items() if not survey.is_settled}
                 if not undecided:
                     break
         self._surveys |= surveys

@@ -19,10 +19,12 @@ from measurand.read.cells import (
 
 KEY_SPELLINGS_KEPT = 200_000
 FEW_LEVELS = 50
+SETTLED_FROM_ROWS = 100_000
 
 # An exponent needs its sign, as programs write it: 1E5 may be a well on a plate.
 _DECIMAL_KEY = r"^-?((0|[1-9][0-9]*)(\.0|\.[0-9]*[1-9])?|[0-9](\.[0-9]+)?[eE][+-][0-9]{1,2})$"
 _TOO_MANY_DIGITS = r"^-?[0.]*[1-9](\.?[0-9]){17,}$"
+_LEDGER_NEGATIVE = r"^(\([0-9.,]+\)|[0-9.,]+-)$"
 
 
 def declared_type(kind: Kind | None, found: Collection[pl.DataType | None]) -> pl.DataType | None:
@@ -60,6 +62,10 @@ class KeySurvey:
         self._whole = self._decimal = self._canonical = True
         self._spellings: pl.Series | None = pl.Series(dtype=pl.String)
 
+    @property
+    def is_settled(self) -> bool:
+        return self.is_text
+
     def see(self, cells: pl.Series, decimals: Decimals, start: int) -> None:
         text = with_points(tidy(cells.unique() if repeats_itself(cells) else cells).drop_nulls(), decimals)
         values = text.cast(pl.Float64, strict=False)
@@ -96,10 +102,20 @@ class ValueSurvey:
     def __init__(self) -> None:
         self.is_text = False
         self._whole = True
-        self._filled = self._numbers = self._truths = 0
+        self._rows = self._filled = self._numbers = self._truths = self._ledger_numbers = 0
         self._words: list[tuple[int, str]] = []
         self._long: list[tuple[int, str]] = []
         self._spellings: dict[str, int] | None = {}
+
+    @property
+    def is_settled(self) -> bool:
+        """A mix of numbers and words is seen to its end, since its first rows may not tell which are the strays."""
+        is_mix = bool(self._words) and 100 * self._meant_as_numbers > self._filled
+        return self.is_text and not is_mix and self._rows >= SETTLED_FROM_ROWS
+
+    @property
+    def _meant_as_numbers(self) -> int:
+        return self._numbers + self._ledger_numbers
 
     def see(self, cells: pl.Series, decimals: Decimals, start: int) -> None:
         written = text = as_text(cells)
@@ -113,10 +129,12 @@ class ValueSurvey:
             return [(start + row, written[row]) for row in rows]
 
         levels = text.unique() if repeats_itself(text) else text
+        self._rows += len(text)
         self._filled += text.count()
         self._numbers += values.count()
         if values.null_count() > text.null_count():
             self._truths += int(text.str.to_lowercase().is_in(list(TRUTH_WORDS)).sum())
+            self._ledger_numbers += int(text.str.contains(_LEDGER_NEGATIVE).sum())
             self._words += first(values.is_null() & text.is_not_null())
         if levels.str.contains(r"^[+-]?0[0-9]").any():
             self.is_text = True
@@ -159,6 +177,6 @@ class ValueSurvey:
         return pl.String() if self._long or self._twins() else pl.Float64()
 
     def strays(self) -> list[tuple[int, str]]:
-        if self.dtype() != pl.String or 2 * self._numbers <= self._filled:
+        if self.dtype() != pl.String or 2 * self._meant_as_numbers <= self._filled:
             return []
         return (self._words or self._twins())[:EXAMPLES_SHOWN]

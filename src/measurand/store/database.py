@@ -28,6 +28,17 @@ def _first_lines(failure: Exception) -> str:
     return str(failure).split("\n\nLINE")[0].strip()
 
 
+@contextmanager
+def _passing_on_ctrl_c() -> Iterator[None]:
+    """DuckDB turns a Ctrl-C that it notices itself into a RuntimeError."""
+    try:
+        yield
+    except RuntimeError as failure:
+        if str(failure) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
 class Database:
     """A DuckDB file, or memory where `path` is None."""
 
@@ -46,7 +57,8 @@ class Database:
             **({"threads": threads} if threads else {}),
         }
         self._allowance = Allowance(memory_limit)
-        self._memory = None if path else self._configured(duckdb.connect(config=self._config))
+        with _passing_on_ctrl_c():
+            self._memory = None if path else self._configured(duckdb.connect(config=self._config))
         self._memory_in_use = threading.RLock()
 
     @contextmanager
@@ -98,7 +110,7 @@ class Database:
 
     @contextmanager
     def _session(self, *, read_only: bool, roomy: bool = False) -> Iterator[Session]:
-        with self._turn(), closing(self._connect(read_only=read_only)) as connection:
+        with _passing_on_ctrl_c(), self._turn(), closing(self._connect(read_only=read_only)) as connection:
             session = Session(connection, self._allowance)
             outcome = "" if read_only else "\nNothing was stored."
             try:

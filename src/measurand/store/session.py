@@ -54,6 +54,8 @@ class Session:
     def _interruptibly(self, work: Callable[[], Result]) -> Result:
         """DuckDB may not notice Ctrl-C for as long as it is busy, so this thread stays free to tell it."""
         with ThreadPoolExecutor(1) as worker:
+            # Ctrl-C while the thread starts would lose track of it, so it starts with nothing to do.
+            worker.submit(int)
             running = worker.submit(work)
             try:
                 wait_for(running)
@@ -88,7 +90,7 @@ class Session:
         if has_medians:  # The table for small whole keys would work them all out on one thread.
             self.rows("SET perfect_ht_threshold = 0")
         self.rows(f"CREATE OR REPLACE TEMPORARY TABLE measurand_summary AS {to_text(query)}")
-        return pl.DataFrame(self._connection.sql("SELECT * FROM temp.measurand_summary"))
+        return self.frame(sql("SELECT * FROM temp.measurand_summary"))
 
     def _require_one_reading(self, query: str) -> None:
         """Of several statements DuckDB would show only the last, and one could end the read-only transaction."""
