@@ -130,3 +130,21 @@ def test_like_columns_keep_their_result_rows_when_the_store_is_emptied(cluster, 
 def test_a_duration_as_a_key_is_shown_as_text():
     run = ms.summarize({"wait": [timedelta(hours=5), timedelta(days=1)] * 2, "x": [1, 2, 3, 6]}, by="wait")
     assert dict(run.view().select("wait", "estimate").rows()) == {"05:00:00": 2, "24:00:00": 4}
+
+
+@pytest.mark.parametrize("quick_from", [0, 10**9])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_fold_with_one_row_of_a_class_adds_the_other_classs_variance(quick_from, positive, monkeypatch):
+    monkeypatch.setattr(step_block, "QUICK_FROM_ROWS", quick_from)
+    folds = [([0.5], [0.1, 0.6, 0.3, 0.7, 0.2]), ([0.9, 0.4, 0.35], [0.38, 0.1, 0.5])]
+    rows, variance = [], 0
+    for fold, (ones, zeros) in enumerate(folds):
+        rows += [{"fold": fold, "y": int(p in ones), "p": p} for p in ones + zeros]
+        wins = np.greater.outer(ones, zeros)
+        variance += sum(
+            side.var(ddof=1) / len(side) for side in (wins.mean(0), wins.mean(1)) if len(side) > 1
+        )
+    run = ms.evaluate(
+        rows, task="binary_classification", truth="y", score="p", positive=positive, metric="auroc"
+    )
+    assert run.view("folds")["se"].item() == pytest.approx(np.sqrt(variance) / 2)

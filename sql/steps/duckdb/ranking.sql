@@ -57,8 +57,10 @@ WITH offsets AS (
 ), variances AS (
   SELECT
     g,
-    (pos_squares / pos / neg / neg - power(1 - auroc, 2)) / nullif(pos - 1, 0)
-      + ((2 * pos * wrong_pairs - neg_shortfall) / neg / pos / pos - power(1 - auroc, 2)) / nullif(neg - 1, 0) AS auroc_variance,
+    -- A class's only row has no influence.
+    coalesce((pos_squares / pos / neg / neg - power(1 - auroc, 2)) / nullif(pos - 1, 0), 0)
+      + coalesce(((2 * pos * wrong_pairs - neg_shortfall) / neg / pos / pos - power(1 - auroc, 2)) / nullif(neg - 1, 0), 0)
+      + 0 * auroc AS auroc_variance,
     (pull_squares - pos * auprc * auprc - 2 * auprc * spreads) / pos / pos * n / nullif(n - 1, 0) AS auprc_variance
   FROM estimates
 )
