@@ -11,13 +11,13 @@ from polars.testing import assert_frame_equal
 
 import measurand as ms
 from measurand.analysis import sorting
-from measurand.compile import results, step_block
+from measurand.compile import choose_blocks, results, step_block
 from measurand.read import gather
 
 
 def for_many_rows(monkeypatch):
     monkeypatch.setattr(results, "STACKED_ROWS_PER_SLICE", 0)
-    monkeypatch.setattr(results, "LONG_ROWS", 0)
+    monkeypatch.setattr(choose_blocks, "LONG_ROWS", 0)
     monkeypatch.setattr(step_block, "QUICK_FROM_ROWS", 0)
     monkeypatch.setattr(sorting, "SORT_FROM_ROWS", 0)
 

@@ -1,22 +1,15 @@
 """From `results` to what a view shows: intervals, tests and notes."""
 
 import math
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from sqlglot import exp
 
 from measurand.compile import distributions
-from measurand.compile.plan import FAILED, Measure, key_column
+from measurand.compile.declarations import declarations
+from measurand.compile.plan import key_column
 from measurand.compile.population import Population
 from measurand.compile.tree import Node, cte, ctes_in, number, own, sql, sql_file, text
-from measurand.schema.formula import averaged
-
-_UNDEFINED_MEAN = "an infinite value leaves this undefined"
-_UNDEFINED_FORMULA = (
-    "the formula has no finite value here: an infinite input, a division by zero or too few rows"
-)
 
 
 @dataclass(frozen=True)
@@ -25,75 +18,6 @@ class Finished:
 
     ctes: list[exp.CTE]
     columns: dict[str, Node]
-
-
-def _scale(measure: Measure) -> str:
-    if measure.field.is_proportion:
-        return "wilson"
-    field = measure.field
-    return "t" if not field.is_computed or (not field.step and averaged(measure.formula)) else "link"
-
-
-class _Declaration(NamedTuple):
-    scale: str
-    declared_low: float
-    declared_high: float
-    has_se: bool
-    is_normal: bool
-    counts_failed: bool
-    min_size: int
-    units: str | None
-    nominal: float | None
-    direction: str | None
-    why_undefined: str
-
-    def nodes(self) -> list[Node]:
-        numbers, texts = ("declared_low", "declared_high", "nominal"), ("units", "direction")
-        return [
-            number(value) if name in numbers else text(value) if name in texts else exp.convert(value)
-            for name, value in self._asdict().items()
-        ]
-
-
-def _declaration(measure: Measure, population: Population) -> _Declaration:
-    field = measure.field
-    scale, (low, high), is_normal = _scale(measure), field.bounds, field.is_proportion
-    if population.paired:
-        scale, low, high, is_normal = "t", low - high, high - low, field.paired_test == "z"
-    return _Declaration(
-        scale=scale,
-        declared_low=low,
-        declared_high=high,
-        has_se=field.mcse != "none",
-        is_normal=is_normal and not population.plan.grouping.cluster,
-        counts_failed=FAILED in measure.reads,
-        min_size=field.min_size or 0,
-        units=field.units,
-        nominal=field.nominal,
-        direction=field.direction,
-        why_undefined=field.undefined or (_UNDEFINED_FORMULA if field.is_computed else _UNDEFINED_MEAN),
-    )
-
-
-def _values(name: str, columns: Sequence[str], rows: Iterable[list[Node]]) -> Node:
-    alias = exp.TableAlias(this=exp.to_identifier(name), columns=list(map(exp.to_identifier, columns)))
-    return exp.Values(expressions=[exp.Tuple(expressions=row) for row in rows], alias=alias)
-
-
-def _declarations(population: Population) -> exp.CTE:
-    """A wide table has many metrics but few kinds, so each kind is written once."""
-    kinds: dict[_Declaration, int] = {}
-    metrics = [
-        [
-            text(measure.name),
-            *map(exp.convert, (position, kinds.setdefault(_declaration(measure, population), len(kinds)))),
-        ]
-        for position, measure in enumerate(population.measures)
-    ]
-    declared = ([exp.convert(kind), *each.nodes()] for each, kind in kinds.items())
-    query = exp.select("*").from_(_values("metrics", ["metric", "position", "kind"], metrics), copy=False)
-    kinds_table = _values("kinds", ["kind", *_Declaration._fields], declared)
-    return cte("declarations", query.join(kinds_table, using="kind", copy=False))
 
 
 def _n_missing(population: Population) -> Node:
@@ -128,7 +52,7 @@ def _settled(population: Population) -> list[exp.CTE]:
         n_missing=_n_missing(population),
         min_rows=population.plan.min_rows,
     )
-    return [_declarations(population), *settle]
+    return [declarations(population), *settle]
 
 
 def _limits(name: str, rows: str, confidence: float, prefix: str = "") -> exp.CTE:

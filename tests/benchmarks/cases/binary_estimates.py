@@ -1,26 +1,9 @@
 """The stored subgroups view, without its SEs and intervals."""
 
-from harness import product
-from harness.answers import SUBGROUP_KEYS
-from harness.comparison import Comparison
-from harness.datasets import dataset, scaled
-from harness.jobs import Call
-from peers import polars_ds_frame
+from cases import binary_view
 
 
 def comparison(scale):
-    rows = scaled(10_000_000, scale)
-    path = dataset("binary", rows)
-    reading = {
-        "store": product.stored("evaluate", path, product.BINARY),
-        "sql": "SELECT subgroup, level, metric, estimate FROM bench_subgroups",
-        "answers": {"keys": SUBGROUP_KEYS},
-    }
-    return Comparison(
-        f"Binary, {rows:,} rows, 26 levels: stored view, estimates only",
-        Call(product.read_store, reading),
-        polars_ds_frame.peers(path),
-        must=3,
-        aim=5,
-        notes=[polars_ds_frame.NOTE],
+    return binary_view.comparison(
+        scale, "subgroup, level, metric, estimate", ", estimates only", must=3, aim=5
     )

@@ -8,19 +8,19 @@ from harness.jobs import Call
 from peers import polars_ds_frame
 
 
-def comparison(scale):
+def comparison(scale, columns="*", title=" with SEs", must=1.5, aim=3):
     rows = scaled(10_000_000, scale)
     path = dataset("binary", rows)
     reading = {
         "store": product.stored("evaluate", path, product.BINARY),
-        "sql": "SELECT * FROM bench_subgroups",
+        "sql": f"SELECT {columns} FROM bench_subgroups",
         "answers": {"keys": SUBGROUP_KEYS},
     }
     return Comparison(
-        f"Binary, {rows:,} rows, 26 levels: stored view with SEs",
+        f"Binary, {rows:,} rows, 26 levels: stored view{title}",
         Call(product.read_store, reading),
         polars_ds_frame.peers(path),
-        must=1.5,
-        aim=3,
+        must=must,
+        aim=aim,
         notes=[polars_ds_frame.NOTE],
     )

@@ -104,3 +104,8 @@ def metric_rows(rng, index, cells=100):
     for number in range(5):
         columns[f"fit__covered__{number}"] = (rng.random(size) < 0.9).astype(np.int64)
     return pl.DataFrame(columns, nan_to_null=True)
+
+
+def wide(rng, index, columns=1_000):
+    values = {f"x{number}": rng.normal(size=len(index)) for number in range(columns)}
+    return pl.DataFrame({"condition": rng.integers(10, size=len(index)), **values})

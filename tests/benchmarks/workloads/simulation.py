@@ -1,5 +1,6 @@
 """Performance measures and summaries, in few cells and in many."""
 
+from harness.datasets import scaled
 from harness.product import METRIC_ROWS, STUDY
 from harness.workload import Workload
 
@@ -26,3 +27,5 @@ WORKLOADS = [
 def trials(rows):
     for workload in WORKLOADS:
         yield from workload.trials(rows)
+    wide = Workload("summarize 1000-columns", "summarize", "wide", {"by": "condition"}, PLAIN)
+    yield from wide.trials(scaled(rows, 1 / 50))
