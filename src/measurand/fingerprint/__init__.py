@@ -5,6 +5,7 @@ Code is taken as Python runs it. The source on disk may be newer than what a not
 
 import hashlib
 import importlib.util
+import marshal
 import os
 import re
 import sys
@@ -137,6 +138,8 @@ class _Walk:
                 return self._class(value)
         if type(value) in (list, tuple, set, frozenset):
             is_long = len(value) > _MOST_NAMED_ENTRIES and set(map(type, value)) <= _PLAIN
+            if is_long and isinstance(value, list | tuple):
+                return marshal.dumps(list(value), 2)  # Later versions also record which items are one object.
             items = map(repr if is_long else self.of, list(value))
             return ",".join(items if isinstance(value, list | tuple) else sorted(items))
         if type(value) is dict:

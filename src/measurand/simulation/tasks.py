@@ -37,7 +37,7 @@ def _seeded(label: str) -> np.random.Generator:
     """The global generators too, or code that draws on them would repeat itself in each shard and on resuming."""
     seed = seed_of(label)
     random.seed(seed ^ 1)
-    np.random.seed([seed % 2**32, seed >> 96])
+    np.random.seed(seed >> 96)  # A longer seed would take a sixth of a trivial task.
     return np.random.default_rng(seed)
 
 
