@@ -10,8 +10,9 @@ WITH rivals AS (
   WHERE :method IS DISTINCT FROM (SELECT method FROM reference)
   UNION ALL
   SELECT :carried, rival, -:swap, rival
-  FROM source JOIN rivals ON :same_cell
-  WHERE :method = (SELECT method FROM reference)
+  -- Without the OFFSET, DuckDB moves each input past the join in turn, which takes a minute for 100 of them.
+  FROM (SELECT * FROM source WHERE :method = (SELECT method FROM reference) OFFSET 0) AS source
+  JOIN rivals ON :same_cell
 ), partners AS (
   SELECT :place, :method AS partner, id, :presence
   FROM source

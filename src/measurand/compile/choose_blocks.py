@@ -14,8 +14,10 @@ FORMULAS_PER_BLOCK = 32
 # A column takes as long to plan as this many rows take to stack, so below that like columns share their SQL.
 LONG_ROWS = 100_000
 LONG_FROM_COLUMNS = 4
-# Medians hold a block's values in memory.
-_CELLS_PER_LONG_BLOCK = 20_000_000
+# Summing by cluster or pair makes a stacked row this much dearer.
+_UNIT_COST = 3
+# Medians hold a block's values in memory, and are ten times as slow once they spill.
+_CELLS_PER_LONG_BLOCK = 1_500_000
 
 
 def _batched(measures: list[Measure], size: int) -> list[list[Measure]]:
@@ -24,7 +26,7 @@ def _batched(measures: list[Measure], size: int) -> list[list[Measure]]:
 
 def _like_columns(population: Population) -> list[list[Measure]]:
     plan, alike = population.plan, defaultdict(list)
-    if plan.portable or plan.rows > LONG_ROWS:
+    if plan.portable or plan.rows * (_UNIT_COST if population.unit else 1) > LONG_ROWS:
         return []
     for measure in population.measures:
         if not measure.field.is_computed and not population.can_count(measure.reads):

@@ -53,8 +53,9 @@ def _stacked(population: Population, slices: list[Slice]) -> list[exp.CTE]:
             shared[place, types[name]][each] = level
     # In order of place, by which an intersection's levels are sorted.
     names = {kind: own(f"stacked_level_{number}") for number, kind in enumerate(sorted(shared), 1)}
+    # The OFFSET is for the same reason as in `pair.sql`.
     source = sql(
-        "SELECT *, :levels FROM (:source) AS unsliced "
+        "SELECT *, :levels FROM (SELECT * FROM (:source) AS whole OFFSET 0) AS unsliced "
         "CROSS JOIN (SELECT unnest(range(:first, :end)) AS slice) AS slices",
         source=population.plan.source,
         first=slices[0].number,
