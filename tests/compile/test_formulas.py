@@ -181,3 +181,10 @@ def test_a_large_offset_costs_no_accuracy(formula, statistic):
 def test_text_is_not_mixed_with_numbers(formula):
     with pytest.raises(ms.InputError):
         results([formula])
+
+
+def test_rows_that_a_filter_leaves_out_do_not_make_a_difference_look_like_rounding():
+    field = {"role": "estimate", "formula": "avg(a - b) FILTER (WHERE b < 100)"}
+    schema = {"name": "gap", "needs": ["a", "b"], "fields": {"value": field}}
+    rows = {"a": [2.0, 5.0, 1.0], "b": [1.0, 2.0, 1e300]}
+    assert ms.summarize(rows, schema=schema).view()["estimate"].item() == 2

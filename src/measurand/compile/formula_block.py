@@ -37,7 +37,9 @@ class _Builder:
         used = shared.used(reads)
         n_used = shared.total("count", used)
         size = shared.total("count", lone.term) if lone else n_used
-        estimate = self.estimates.add("estimate", self._beyond_rounding(guarded(tree), measure))
+        estimate = self.estimates.add(
+            "estimate", self._beyond_rounding(guarded(tree), measure, used=lone.term if lone else None)
+        )
 
         influence = own(f"influence_{len(self.influences) + 1}")
         self.influences.append(named(self._influence(slopes, None if lone else used), influence))
@@ -66,13 +68,13 @@ class _Builder:
             median=median,
         )
 
-    def _beyond_rounding(self, estimate: Node, measure: Measure) -> Node:
+    def _beyond_rounding(self, estimate: Node, measure: Measure, used: exp.Column | None) -> Node:
         """A mean difference, such as a bias, is rounded as coarsely as the numbers that it is taken of."""
         row, shared = averaged(measure.formula), self.shared
         if shared.weighted or not isinstance(row, exp.Sub):
             return estimate
         subtracted = shared.term(row.expression, measure.reads)
-        scale = shared.sums.add("scale", sql("avg(abs(:x))", x=subtracted))
+        scale = shared.sums.add("scale", sql("avg(abs(:x) + 0 * :used)", x=subtracted, used=used))
         return sql("CASE WHEN abs(:x) < 1e-14 * :scale THEN 0 ELSE :x END", x=estimate, scale=scale)
 
     def _described(self, x: exp.Column, *, is_binary: bool) -> tuple[Node, Node]:
