@@ -21,9 +21,9 @@ def once(ctx: click.Context, parameter: click.Parameter, values: tuple[str, ...]
     return next(iter(values), None)
 
 
-def single(name: str, about: str, **more: Any) -> Callable[[Command], Command]:
+def single(name: str, about: str, *aliases: str, **more: Any) -> Callable[[Command], Command]:
     """A flag of one command's own, with one value."""
-    return click.option(name, help=about, multiple=True, callback=once, **more)
+    return click.option(name, *aliases, help=about, multiple=True, callback=once, **more)
 
 
 def _gathered(field: "dataclasses.Field[Any]") -> Callable[[click.Context, click.Parameter, Any], Any]:

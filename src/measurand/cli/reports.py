@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from measurand import report as reporting
-from measurand.cli.flags import LIMITS, Command, flags, once
+from measurand.cli.flags import LIMITS, Command, flags, single
 from measurand.cli.foreign import reads_stores
 from measurand.cli.stores import store_argument
 from measurand.errors import UsageError
@@ -15,9 +15,7 @@ from measurand.options import Options
 
 
 def _output(about: str) -> Callable[[Command], Command]:
-    return click.option(
-        "--output", "-o", metavar="FILE", required=True, multiple=True, callback=once, help=about
-    )
+    return single("--output", about, "-o", metavar="FILE", required=True)
 
 
 @click.command()

@@ -17,9 +17,9 @@ _UNDEFINED_FORMULA = (
 
 
 def _scale(measure: Measure) -> str:
-    if measure.field.is_proportion:
-        return "wilson"
     field = measure.field
+    if field.is_proportion:
+        return "wilson"
     return "t" if not field.is_computed or (not field.step and averaged(measure.formula)) else "link"
 
 

@@ -119,13 +119,15 @@ class _Builder:
         return magnitude
 
 
-def _long_rows(measures: Sequence[Measure], carried: Sequence[Node], rows: str) -> Node:
+def _long_rows(
+    measures: Sequence[Measure], names: Sequence[Node], carried: Sequence[Node], rows: str
+) -> Node:
     """Each measure's column below the other, under the first one's name."""
     columns = [input_column(measure.name) for measure in measures]
     return sql(
         "(SELECT :carried, unnest([:names]) AS metric, unnest([:columns]) AS :first FROM :rows) AS long_rows",
         carried=carried,
-        names=[text(measure.name) for measure in measures],
+        names=names,
         columns=columns,
         first=columns[0],
         rows=own(rows),
@@ -141,13 +143,14 @@ def formula_block(
     """
     unit, tags = population.unit, [METRIC] if long else []
     keys, rows = [*population.group_keys, *tags], "counts" if weighted else population.rows
+    names = [text(measure.name) for measure in measures if long]
     builder = _Builder(population.plan, weighted=weighted, per_unit=bool(unit))
     outputs = [builder.output(measure) for measure in measures[: 1 if long else None]]
     atom = [own("weight")] if weighted else [named(unit, own("unit"))] if unit else []
     terms = sql(
         "SELECT :columns FROM :rows",
         columns=[*keys, *atom, *builder.shared.terms.selected],
-        rows=_long_rows(measures, [*population.group_keys, *filter(None, [unit])], rows)
+        rows=_long_rows(measures, names, [*population.group_keys, *filter(None, [unit])], rows)
         if long
         else own(rows),
     )
@@ -166,5 +169,4 @@ def formula_block(
         cte("influences", population.numbered(influences, "terms", "estimates", tags)),
         cte("variances", plain_variances(from_influences, weighted=weighted, tags=tags)),
     ]
-    names = [text(measure.name) for measure in measures if long]
     return Block(name, ctes, outputs, reads_variances=bool(from_influences), long_names=names)

@@ -30,23 +30,22 @@ def step_name(measure: Measure) -> str:
     return (measure.field.step or "").partition(".")[0]
 
 
-def _read(name: str, *, quick: bool) -> list[exp.CTE]:
+def _read(name: str, *, quick: bool) -> dict[str, exp.CTE]:
     """With `quick`, the step's file in `duckdb/`, if any, replaces the CTEs of the same names and adds its own."""
     ctes = {each.alias: each for each in ctes_in(f"steps/{name}")}
     if not (quick and (bundled.SQL / "steps" / "duckdb" / f"{name}.sql").exists()):
-        return list(ctes.values())
+        return ctes
     ctes |= {each.alias: each for each in ctes_in(f"steps/duckdb/{name}")}
     reads = {
         alias: {t.name for t in each.this.find_all(exp.Table)} & set(ctes) for alias, each in ctes.items()
     }
-    return [
-        ctes[alias] for alias in TopologicalSorter({k: sorted(v) for k, v in reads.items()}).static_order()
-    ]
+    order = TopologicalSorter({k: sorted(v) for k, v in reads.items()}).static_order()
+    return {alias: ctes[alias] for alias in order}
 
 
 @cache
 def _step(name: str, *, quick: bool = False, one_group: bool = False) -> dict[str, exp.CTE]:
-    ctes = {each.alias: each for each in _read(name, quick=quick)}
+    ctes = _read(name, quick=quick)
     for each in ctes.values():
         for window in each.find_all(exp.Window) if one_group else ():
             # DuckDB partitions by a constant as laboriously as by anything else.
